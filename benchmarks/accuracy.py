@@ -19,7 +19,7 @@ import pandas as pd
 from accuracy_exams import EXAMS, SIMULATED, Case, draw
 
 import equate_lib as eq
-from equate_lib.progress import progress_bar
+from equate_lib._util.progress import progress_bar
 
 RESULTS = Path(__file__).parent / "results"
 SEED = 2026

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 import equate_lib as eq
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import FormItems
-from equate_lib.distributions import equipercentile
+from equate_lib.data.distributions import equipercentile
 from equate_lib.irt.scores import joint_distribution
 
 HELD_OUT_BOOKLETS = (2, 4, 8, 9, 10, 11, 12, 13)

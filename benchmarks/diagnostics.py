@@ -15,7 +15,7 @@ import pandas as pd
 
 import equate_lib as eq
 from equate_lib.data import FormItems
-from equate_lib.populations import Population
+from equate_lib.populations.simulated import Population
 
 Rows = Iterator[dict[str, Any]]
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Rng, generator
+from equate_lib._util.arrays import Rng, generator
+from equate_lib._util.resources import bundled
+from equate_lib._util.validators import require_choice
 from equate_lib.data import ItemParameters, NeatData
-from equate_lib.errors import require_choice
 from equate_lib.notes import Note
-from equate_lib.resources import bundled
 
 __all__ = [
     "actmath",

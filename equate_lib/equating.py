@@ -3,8 +3,8 @@
 from typing import Any
 
 from equate_lib import ensembles  # noqa: F401 (it enters the default method in the registry)
-from equate_lib.conversion import Conversion
 from equate_lib.data import NeatData
+from equate_lib.data.conversion import Conversion
 from equate_lib.methods.registry import MethodLike, get_method
 
 DEFAULT_METHOD = "3e_plus"

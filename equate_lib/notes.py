@@ -1,6 +1,6 @@
 """What a result has to tell its reader."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -17,11 +17,21 @@ class Note:
         code: A stable name for programs to test, such as "decreasing".
         message: A sentence for people. Its wording may change.
         level: "warning" if the reader should act, otherwise "info".
+        form: "new" or "old", if it is about one form.
+        method: The label of the method that it is about, where a result holds several.
+
+    A saved result keeps the first three.
     """
 
     code: str
     message: str
     level: Level = "info"
+    _: KW_ONLY
+    form: str | None = field(default=None, compare=False, repr=False)
+    method: str | None = field(default=None, compare=False, repr=False)
+
+    def describe_for_storage(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "level": self.level}
 
     def __str__(self) -> str:
         return f"{'Warning' if self.level == 'warning' else 'Note'}: {self.message}"

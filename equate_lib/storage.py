@@ -11,8 +11,8 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.version import __version__
 from equate_lib.errors import InputError
-from equate_lib.version import __version__
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 import equate_lib as eq
 from equate_lib import plots
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.notes import score_ranges
 
 POWERS = (0, 1, 2, 5, 10, 20, 50, 100, 200, 500)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
-from equate_lib.reports.settings import OWN, READING
-from equate_lib.version import __version__
+from equate_lib._util.version import __version__
+from equate_lib.settings.report import OWN, READING
 
 _SHARED = ("example", "method", "seed", "reps")
 _REPORT = {

@@ -8,11 +8,11 @@ from shutil import rmtree
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from equate_lib._util.text import printable
 from equate_lib.cli.arguments import as_flags
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
-from equate_lib.reports.blocks import printable
-from equate_lib.reports.settings import OWN, Settings, typed
+from equate_lib.settings.report import OWN, Settings, typed
 
 _CHECKPOINT = ".equate-lib-unfinished-study"
 _STUDY_LISTS = ("drifts", "sizes", "powers", "learners", "methods")
@@ -36,10 +36,10 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def equate(given: dict[str, Any]) -> int:
-    from equate_lib.bootstrapping import bootstrap
     from equate_lib.reading.exam import read_neat
     from equate_lib.reports.analysis import with_own_errors
     from equate_lib.reports.spreadsheets import csv_text
+    from equate_lib.uncertainty.bootstrap import bootstrap
 
     settings = Settings.of(_named(given))
     data = read_neat(settings.new, settings.old, **settings.reading)
@@ -63,7 +63,7 @@ def equate(given: dict[str, Any]) -> int:
 
 def report(given: dict[str, Any]) -> int:
     from equate_lib.reports.runs import run_report, run_reports
-    from equate_lib.reports.settings_files import overridden, read_settings
+    from equate_lib.settings.files import overridden, read_settings
 
     also_read = [Path(given.pop("settings"))] if "settings" in given else []
     shared, exams = read_settings(also_read[0]) if also_read else ({}, {})

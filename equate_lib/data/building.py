@@ -6,15 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import usability
-from equate_lib.data.items import (
-    AnchorItems,
-    FormItems,
-    as_parameters,
-    counting_notes,
-    pair_anchor,
-)
+from equate_lib.data.items import AnchorItems, FormItems, counting_notes, pair_anchor
+from equate_lib.data.parameters import as_parameters
 from equate_lib.data.scores import (
     RowAccount,
     check_internal,

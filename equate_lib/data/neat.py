@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, frozen
+from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import require_choice
 from equate_lib.data import building, usability
-from equate_lib.data.items import AnchorItems, FormItems, ParametersLike
+from equate_lib.data.items import AnchorItems, FormItems
+from equate_lib.data.parameters import ParametersLike
 from equate_lib.data.responses import ItemMax, score_forms
 from equate_lib.data.scores import RowAccount, check_step, score_points
 from equate_lib.data.tables import (
@@ -20,7 +22,7 @@ from equate_lib.data.tables import (
     group_moments,
     total_margin,
 )
-from equate_lib.errors import InputError, require_choice
+from equate_lib.errors import InputError
 from equate_lib.notes import Note
 
 T = TypeVar("T")

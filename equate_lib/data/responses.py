@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
-from equate_lib.data.items import AnchorItems, FormItems, counting_notes, pair_anchor, unique_names
+from equate_lib._util.arrays import Array
+from equate_lib.data.items import AnchorItems, FormItems, counting_notes, pair_anchor
+from equate_lib.data.parameters import unique_names
 from equate_lib.data.scores import (
     OFF_STEP,
     RowAccount,

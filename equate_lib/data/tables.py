@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 
 
 @dataclass(frozen=True)

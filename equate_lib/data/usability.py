@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data.scores import MAX_STEPS, impossible_cells
 from equate_lib.data.tables import GroupMoments, share_beyond
 from equate_lib.errors import InputError

@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, frozen
-from equate_lib.bootstrapping import Bootstrap
-from equate_lib.conversion import Conversion, tidy_numbers
+from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import require_choice
+from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.decisions.scale_tables import ScaleTable
 from equate_lib.decisions.scales import TOLERANCE, falls, is_number, reportable, require_one_table
-from equate_lib.errors import InputError, require_choice
+from equate_lib.errors import InputError
 from equate_lib.notes import Note
+from equate_lib.uncertainty.bootstrap import Bootstrap
 
 Conversions: TypeAlias = Conversion | Iterable[Conversion] | Mapping[str, Conversion] | Bootstrap
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array
-from equate_lib.bootstrapping import Bootstrap, interval_tails
-from equate_lib.conversion import Conversion, tidy_numbers
+from equate_lib._util.arrays import Array
+from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.decisions.comparisons import candidates_with_cuts, same_scales
 from equate_lib.decisions.cuts import Cut
 from equate_lib.decisions.scale_tables import ScaleTable
 from equate_lib.decisions.scales import reportable
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
+from equate_lib.uncertainty.bootstrap import Bootstrap, interval_tails
 
 _FEW_REPLICATES = 100
 

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_choice
 from equate_lib.decisions.scales import TOLERANCE, OldScale, Reporting, is_number
-from equate_lib.errors import InputError, require_choice
+from equate_lib.errors import InputError
 
 Cuts: TypeAlias = float | Sequence[float] | Mapping[str, float] | None
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, frozen
-from equate_lib.conversion import Conversion, tidy_numbers
+from equate_lib._util.arrays import Array, frozen
+from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.data.scores import numeric_column
 from equate_lib.decisions.cuts import Cut, Cuts, stated_cuts
 from equate_lib.decisions.scales import (

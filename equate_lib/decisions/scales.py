@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, frozen
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import require_choice
+from equate_lib.data.conversion import Conversion
 from equate_lib.data.scores import check_step, numeric_column
-from equate_lib.errors import InputError, require_choice
+from equate_lib.errors import InputError
 from equate_lib.notes import score_ranges
 
 TOLERANCE = 1e-9

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
+from equate_lib._util.text import suggest
 from equate_lib.data import FormItems, NeatData
 from equate_lib.data.usability import link_warnings
-from equate_lib.errors import InputError, suggest
+from equate_lib.errors import InputError
 from equate_lib.notes import Note
 
 _ABOUT_THE_LINK = ("partial_overlap", "weak_anchor")

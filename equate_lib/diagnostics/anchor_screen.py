@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import FormItems, NeatData
 from equate_lib.diagnostics import item_statistics as statistics
 from equate_lib.diagnostics.anchor_removal import require_anchor_responses

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Rng, frozen, generator
-from equate_lib.conversion import tidy_numbers
+from equate_lib._util.arrays import Array, Rng, frozen, generator
+from equate_lib._util.validators import require_count
 from equate_lib.data import NeatData
+from equate_lib.data.conversion import tidy_numbers
+from equate_lib.data.resampling import Resampler
 from equate_lib.data.scores import numeric_column, tabulate, to_steps
 from equate_lib.diagnostics.anchor_removal import require_one_data_set
-from equate_lib.errors import EquatingError, InputError, require_count
+from equate_lib.errors import EquatingError, InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import MethodLike, get_method
 from equate_lib.notes import Note
-from equate_lib.resampling import Resampler
 
 _LEVEL = 0.05
 _MOST_SUBGROUPS = 50

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data.scores import tabulate
 
 

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, ReadOnlyMapping
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array, ReadOnlyMapping
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.distributions import proportions
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.distributions import proportions
 from equate_lib.ensembles.ensemble import Ensemble, run_learners
-from equate_lib.errors import InputError, require_choice
+from equate_lib.errors import InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import Methods
 from equate_lib.notes import note_where

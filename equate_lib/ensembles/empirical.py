@@ -5,20 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from equate_lib.arrays import Array, Rng, generator
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array, Rng, generator
+from equate_lib._util.validators import require_choice, require_count
 from equate_lib.data import NeatData
-from equate_lib.data.items import LOGISTIC_D
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.parameters import LOGISTIC_D
 from equate_lib.data.scores import tabulate
 from equate_lib.ensembles.ensemble import Ensemble, run_learners, weights_frame
-from equate_lib.errors import FitError, InputError, require_choice, require_count
-from equate_lib.measures import SCORE_ERRORS, errors_by_score
+from equate_lib.ensembles.weighting import check_power, error_weights
+from equate_lib.errors import FitError, InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, Methods, labelled_methods, register
 from equate_lib.notes import Note, note_where, score_ranges
-from equate_lib.pools import Pool
-from equate_lib.populations import Population, require_number
-from equate_lib.weighting import check_power, error_weights
+from equate_lib.populations.measures import SCORE_ERRORS, errors_by_score
+from equate_lib.populations.pools import Pool
+from equate_lib.populations.simulated import Population, require_number
 
 SMALLEST_POOL = 100
 _POINTS_THAT_MATTER = 0.5

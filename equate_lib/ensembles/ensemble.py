@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, ReadOnlyMapping, frozen
-from equate_lib.conversion import Conversion, tidy_numbers
+from equate_lib._util.arrays import Array, ReadOnlyMapping, frozen
 from equate_lib.data import NeatData
+from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.ensembles.monotone import made_monotone
 from equate_lib.ensembles.stored import Scales, describe_learner, restore_learners
 from equate_lib.errors import FitError, InputError

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, frozen
+from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import FormItems, NeatData
-from equate_lib.data.items import ItemParameters, ParametersLike, as_parameters
+from equate_lib.data.parameters import ItemParameters, ParametersLike, as_parameters
 from equate_lib.errors import FitError, InputError
 from equate_lib.irt.estimation import Settings, estimate
 from equate_lib.irt.groups import Group

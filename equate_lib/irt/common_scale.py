@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.data.items import ItemParameters
-from equate_lib.errors import InputError, require_choice
+from equate_lib.data.parameters import ItemParameters
+from equate_lib.errors import InputError
 from equate_lib.irt import linking
 from equate_lib.irt.calibration import calibrate, calibrate_concurrent, response_forms
 from equate_lib.irt.priors import Priors, PriorsLike, resolve_priors

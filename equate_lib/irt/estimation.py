@@ -6,15 +6,16 @@ from statistics import NormalDist
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.data.items import LOGISTIC_D, ItemParameters
-from equate_lib.errors import FitError, InputError, require_choice, require_count
+from equate_lib._util.arrays import Array
+from equate_lib._util.threads import single_threaded
+from equate_lib._util.validators import require_choice, require_count
+from equate_lib.data.parameters import LOGISTIC_D, ItemParameters
+from equate_lib.errors import FitError, InputError
 from equate_lib.irt.groups import Group
 from equate_lib.irt.optimiser import Convergence, maximise
 from equate_lib.irt.posterior import GUESSING, INTERCEPT, SLOPE, Evaluation, Posterior
 from equate_lib.irt.priors import Priors
 from equate_lib.irt.scores import quadrature
-from equate_lib.threads import single_threaded
 
 MODELS = ("rasch", "2pl", "3pl")
 

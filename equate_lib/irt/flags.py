@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.data.items import LOGISTIC_D
+from equate_lib._util.arrays import Array
+from equate_lib.data.parameters import LOGISTIC_D
 from equate_lib.irt.estimation import Solution
 from equate_lib.irt.groups import NOT_PRESENTED, Group
 from equate_lib.irt.information import covariance_factor, on_bound

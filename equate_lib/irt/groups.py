@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 
 NOT_PRESENTED = -1
 

@@ -6,7 +6,7 @@ known, less the variance of each examinee's gradient over the abilities that the
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.irt.groups import NOT_PRESENTED
 from equate_lib.irt.posterior import SLOPE, Curves, Evaluation, Posterior
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.irt.estimation import Solution
 from equate_lib.irt.groups import NOT_PRESENTED

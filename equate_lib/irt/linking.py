@@ -8,16 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array
-from equate_lib.data.items import (
-    AnchorItems,
-    ItemParameters,
-    ParametersLike,
-    as_parameters,
-    counting_notes,
-    pair_anchor,
-)
-from equate_lib.errors import FitError, InputError, require_choice
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_choice
+from equate_lib.data.items import AnchorItems, counting_notes, pair_anchor
+from equate_lib.data.parameters import ItemParameters, ParametersLike, as_parameters
+from equate_lib.errors import FitError, InputError
 from equate_lib.irt.responses import name_items
 from equate_lib.irt.scores import ABILITY_LIMIT, quadrature
 from equate_lib.notes import Note

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.irt.posterior import GUESSING, SLOPE, Evaluation, Posterior
 
 _Pair: TypeAlias = tuple[Array, Array, float]

@@ -11,8 +11,8 @@ from math import lgamma, log, pi
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.data.items import LOGISTIC_D
+from equate_lib._util.arrays import Array
+from equate_lib.data.parameters import LOGISTIC_D
 from equate_lib.irt.groups import Group
 from equate_lib.irt.priors import Priors
 from equate_lib.irt.scores import quadrature

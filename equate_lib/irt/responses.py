@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
-from equate_lib.data.items import unique_names
+from equate_lib.data.parameters import unique_names
 from equate_lib.data.scores import examinees_by_items, name_rows, numeric_column
 from equate_lib.errors import InputError
 from equate_lib.irt.groups import NOT_PRESENTED, Group

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, Rng, generator
-from equate_lib.data.items import LOGISTIC_D, ItemParameters
-from equate_lib.errors import InputError, require_count
+from equate_lib._util.arrays import Array, Rng, generator
+from equate_lib._util.validators import require_count
+from equate_lib.data.parameters import LOGISTIC_D, ItemParameters
+from equate_lib.errors import InputError
 from equate_lib.irt.estimation import Solution
 from equate_lib.irt.flags import calibration_notes, item_flags
 from equate_lib.irt.information import covariance_factor

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array
-from equate_lib.data.items import ItemParameters
-from equate_lib.errors import require_count
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_count
+from equate_lib.data.parameters import ItemParameters
 
 ABILITY_LIMIT = 6.0
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from equate_lib.data import FormItems, NeatData
-from equate_lib.data.items import ItemParameters
+from equate_lib.data.parameters import ItemParameters
 from equate_lib.irt.calibration import calibrate, response_forms
 from equate_lib.irt.priors import PriorsLike, resolve_priors
 from equate_lib.notes import Note

@@ -8,12 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from equate_lib.arrays import Array, ReadOnlyMapping
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array, ReadOnlyMapping
+from equate_lib._util.text import suggest
+from equate_lib._util.threads import single_threaded
 from equate_lib.data import NeatData
-from equate_lib.errors import EquatingError, FitError, InputError, suggest
+from equate_lib.data.conversion import Conversion
+from equate_lib.errors import EquatingError, FitError, InputError
 from equate_lib.notes import Note, note_where
-from equate_lib.threads import single_threaded
 
 _DESIGN_REMEDIES = {
     "neat": (

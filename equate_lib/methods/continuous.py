@@ -9,8 +9,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from equate_lib import distributions
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
+from equate_lib.data import distributions
 
 _MAX_ITERATIONS = 100
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2

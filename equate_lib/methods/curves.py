@@ -4,10 +4,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.errors import InputError, require_choice
+from equate_lib.data.conversion import Conversion
+from equate_lib.errors import InputError
 from equate_lib.methods.synthetic import FormMoments
 from equate_lib.notes import note_where
 

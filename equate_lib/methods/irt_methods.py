@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
-from equate_lib.data.items import ItemParameters
-from equate_lib.distributions import equipercentile, mean_and_variance
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.distributions import equipercentile, mean_and_variance
+from equate_lib.data.parameters import ItemParameters
 from equate_lib.errors import FitError
 from equate_lib.irt.common_scale import CommonScale, LinkLike, common_scale
 from equate_lib.irt.priors import PriorsLike

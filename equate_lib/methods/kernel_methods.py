@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, ReadOnlyMapping, frozen
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array, ReadOnlyMapping, frozen
 from equate_lib.data import NeatData
-from equate_lib.distributions import proportions
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.distributions import proportions
 from equate_lib.methods.bandwidths import Bandwidth, checked_bandwidths, choose_bandwidth
 from equate_lib.methods.continuous import Gaussian
 from equate_lib.methods.registry import NO_ANCHOR, register

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
+from equate_lib.data.conversion import Conversion
 from equate_lib.data.neat import DESIGNS
-from equate_lib.errors import require_choice
 from equate_lib.methods import curves, synthetic
 from equate_lib.methods.curves import Point
 from equate_lib.methods.registry import NO_ANCHOR, register

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
+from equate_lib.data.conversion import Conversion
 from equate_lib.data.tables import GroupMoments, group_moments
 from equate_lib.errors import FitError, InputError
 from equate_lib.methods.base import Method

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
-from equate_lib.distributions import mean_and_variance, percentile_rank
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.distributions import mean_and_variance, percentile_rank
 from equate_lib.methods import curves, synthetic
 from equate_lib.methods.continuous import Uniform
 from equate_lib.methods.registry import NO_ANCHOR, register

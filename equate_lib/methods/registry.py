@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
-from equate_lib.conversion import Conversion
+from equate_lib._util.text import suggest
+from equate_lib._util.validators import require_choice
+from equate_lib.data.conversion import Conversion
 from equate_lib.data.neat import DESIGNS
-from equate_lib.errors import InputError, require_choice, suggest
+from equate_lib.errors import InputError
 from equate_lib.methods.base import Method
 
 MethodLike: TypeAlias = str | Method | Callable[..., Any]

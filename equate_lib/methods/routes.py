@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
+from equate_lib.data.distributions import proportions
 from equate_lib.data.tables import anchor_margin, total_margin
-from equate_lib.distributions import proportions
 from equate_lib.methods.continuous import Continuous
 from equate_lib.methods.sensitivity import Influence, Sensitivity
 from equate_lib.methods.synthetic import Weight, synthetic_distributions, synthetic_weight

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.notes import Note, note_where, score_ranges
 from equate_lib.smoothing.loglinear import LogLinear, LogLinearFit

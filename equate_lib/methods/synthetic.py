@@ -10,10 +10,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
+from equate_lib.data.distributions import mean_and_variance, proportions
 from equate_lib.data.tables import anchor_margin
-from equate_lib.distributions import mean_and_variance, proportions
 from equate_lib.errors import InputError
 from equate_lib.notes import Note, note_where
 from equate_lib.smoothing.presmoothing import Smoothing, presmooth

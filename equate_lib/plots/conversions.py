@@ -9,10 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.errors import InputError, require_choice
+from equate_lib.data.conversion import Conversion
+from equate_lib.errors import InputError
 from equate_lib.plots import style
 
 _MARKERS = ("", "o", "s", "^", "D", "v", "x")

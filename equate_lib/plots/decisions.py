@@ -8,10 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from equate_lib._util.validators import require_choice
 from equate_lib.decisions.comparisons import Differences, PassRates
 from equate_lib.decisions.cut_scores import CutScores
 from equate_lib.decisions.scale_tables import ScaleTable
-from equate_lib.errors import InputError, require_choice
+from equate_lib.errors import InputError
 from equate_lib.plots import style
 
 _CUT: dict[str, Any] = {"color": "#555555", "linestyle": ":", "linewidth": 1.2}

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from equate_lib.arrays import Array
-from equate_lib.errors import InputError, require_choice
+from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_choice
+from equate_lib.errors import InputError
 from equate_lib.plots import style
 from equate_lib.smoothing.comparison import SmoothingComparison
 from equate_lib.smoothing.loglinear import LogLinearFit

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from equate_lib.errors import InputError, require_choice
+from equate_lib._util.validators import require_choice
+from equate_lib.errors import InputError
 from equate_lib.plots.style import axes, legend, method_colour, method_style
 from equate_lib.studies.results import Study
 

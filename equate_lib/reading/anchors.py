@@ -9,8 +9,8 @@ from equate_lib.notes import Note
 from equate_lib.reading.cells import some
 from equate_lib.reading.columns import pick
 from equate_lib.reading.headings import family, is_anchor_item, same, stem, words
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.sources import naming
+from equate_lib.settings.reading import FileOptions
 
 _HOW = (
     "List them with anchor_items=, by name or position, as in anchor_items=3,6,9. If they differ "

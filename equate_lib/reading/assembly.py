@@ -15,7 +15,7 @@ from equate_lib.notes import Note
 from equate_lib.reading.cells import on_lines, some
 from equate_lib.reading.form import Form
 from equate_lib.reading.headings import same
-from equate_lib.reading.options import FileOptions
+from equate_lib.settings.reading import FileOptions
 
 
 def assemble(

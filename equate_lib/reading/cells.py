@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 
 _NOT_SAT = {"absent", "abs", "dns", "no show", "no-show", "did not attend", "did not sit"}
 ABSENT = _NOT_SAT | {"dna", "not attempted", "withdrawn", "deferred", "excused", "ill", "sick"}

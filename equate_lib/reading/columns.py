@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading.cells import (
@@ -28,8 +28,8 @@ from equate_lib.reading.headings import (
     stem,
     words,
 )
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 ASIDE = "set aside"
 MAX_GROUPS = 50

@@ -17,7 +17,6 @@ from equate_lib.reading.files import FormFile
 from equate_lib.reading.form import Form
 from equate_lib.reading.headings import same
 from equate_lib.reading.joining import with_parameter_files
-from equate_lib.reading.options import SIDES, FileOptions
 from equate_lib.reading.remarks import (
     how_it_was_read,
     notes_on_both,
@@ -28,6 +27,7 @@ from equate_lib.reading.remarks import (
 from equate_lib.reading.results import FileAccount, Reading
 from equate_lib.reading.sources import Source, naming
 from equate_lib.reading.splitting import OTHER_FORM
+from equate_lib.settings.reading import SIDES, FileOptions
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from equate_lib.reading.fixed_width import fixed_width_table, is_delimited, is_f
 from equate_lib.reading.form import Form, blank_absentees, choose_attempts
 from equate_lib.reading.keys import Key
 from equate_lib.reading.margins import find_table
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.sources import Source, naming
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 
 @dataclass(eq=False)

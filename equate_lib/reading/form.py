@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading.cells import ABSENT, on_lines
 from equate_lib.reading.columns import ASIDE, groups, identifiers
 from equate_lib.reading.headings import role, same
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 _YES, _NO = {"yes", "y", "true", "1", "x"}, {"no", "n", "false", "0"}
 _ABSENT_UNDER = {"absent": _YES, "withdrawn": _YES, "present": _NO, "attended": _NO}

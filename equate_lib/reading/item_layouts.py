@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.reading import grid
 from equate_lib.reading.cells import (
@@ -24,8 +24,8 @@ from equate_lib.reading.columns import item_columns, score_column
 from equate_lib.reading.form import Form, compact, people_of
 from equate_lib.reading.headings import role, same, words
 from equate_lib.reading.keys import Key, score_options
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 _ITEM_NAME = re.compile(r"(?i)(q|item|question)\W*[0-9]{1,3}")
 

@@ -8,9 +8,9 @@ from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading.anchors import Items, anchor_of_both
 from equate_lib.reading.headings import same
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.parameters import open_parameters
 from equate_lib.reading.results import FileAccount
+from equate_lib.settings.reading import FileOptions
 
 
 def with_parameter_files(

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.reading.cells import ABSENT, NO_SCORE, is_number, is_option, number, on_lines
 from equate_lib.reading.grid import MARGIN_ROWS, Grid

@@ -12,8 +12,8 @@ from equate_lib.notes import Note
 from equate_lib.reading.cells import number, on_lines
 from equate_lib.reading.form import Form, compact, people_of
 from equate_lib.reading.headings import same, stated_maximum
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 # "Q. 1 /1.00" in English; other languages change the letter and the decimal mark.
 _MOODLE_ITEM = re.compile(r"[^\W\d]{1,8}\.?\s+([0-9]{1,4})\s*/\s*([0-9]{1,4}(?:[.,][0-9]+)?)")

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.notes import Note
 from equate_lib.reading.cells import on_lines, some
 from equate_lib.reading.columns import ASIDE
 from equate_lib.reading.files import FormFile
 from equate_lib.reading.form import Form
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.results import FileAccount
+from equate_lib.settings.reading import FileOptions
 
 _LAYOUTS = {
     "scores": "total and anchor scores",

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.errors import require_choice
 from equate_lib.notes import Note
 from equate_lib.reading.cells import some
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading.cells import Cells, is_number, on_lines, some

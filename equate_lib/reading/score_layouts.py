@@ -10,8 +10,8 @@ from equate_lib.reading.cells import is_number, number, on_lines, some, without_
 from equate_lib.reading.columns import groups, loosely_named, score_column
 from equate_lib.reading.form import Form, people_of
 from equate_lib.reading.headings import role, stated_maximum
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 
 def read_scores(table: Table, options: FileOptions) -> Form:

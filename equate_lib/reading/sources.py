@@ -13,7 +13,8 @@ from typing import IO, Any, Self
 
 import pandas as pd
 
-from equate_lib.errors import InputError, suggest
+from equate_lib._util.text import suggest
+from equate_lib.errors import InputError
 from equate_lib.reading import binary, grid
 from equate_lib.reading.cells import some
 from equate_lib.reading.grid import Grid

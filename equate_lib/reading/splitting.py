@@ -5,15 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading.cells import number, on_lines, some
 from equate_lib.reading.form import Form
 from equate_lib.reading.headings import same
-from equate_lib.reading.options import FileOptions
 from equate_lib.reading.sources import side_named
 from equate_lib.reading.table import Table
+from equate_lib.settings.reading import FileOptions
 
 OTHER_FORM = "another form"
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.reading.cells import NO_SCORE, number
 from equate_lib.reading.headings import is_summary, role, same
 from equate_lib.reading.table import Table

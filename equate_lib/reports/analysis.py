@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
-from equate_lib.bootstrapping import Bootstrap, bootstrap
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
+from equate_lib.data.conversion import Conversion
 from equate_lib.decisions.comparisons import pass_rates
 from equate_lib.decisions.cut_scores import cut_scores
 from equate_lib.decisions.scale_tables import ScaleTable, scale_table
@@ -30,7 +29,8 @@ from equate_lib.notes import Note
 from equate_lib.reading.exam import read_exam
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.scale_tables import read_scale_table
-from equate_lib.reports.settings import Settings
+from equate_lib.settings.report import Settings
+from equate_lib.uncertainty.bootstrap import Bootstrap, bootstrap
 
 T = TypeVar("T")
 

@@ -1,38 +1,10 @@
 """The pieces of a report. They hold plain text only; each output format does its own escaping."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 import pandas as pd
-
-_EMAIL = re.compile(r"[\w.+'%-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
-# Control characters break Word and Excel files, and direction overrides disguise text.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """`text` without the characters that documents cannot hold."""
-    return _UNPRINTABLE.sub("\ufffd", text)
-
-
-def public(text: str) -> str:
-    """`text` as a report may show it.
-
-    >>> public("Resit (ask a.b@example.org)")
-    'Resit (ask [address withheld])'
-    """
-    return printable(_EMAIL.sub("[address withheld]", text))
-
-
-def with_text(change: Callable[[str], str], value: Any) -> Any:
-    """Nested lists and mappings, with `change` applied to every text in them."""
-    if isinstance(value, dict):
-        return {change(key): with_text(change, item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [with_text(change, item) for item in value]
-    return change(value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)

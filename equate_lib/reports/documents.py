@@ -9,9 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from equate_lib._util.resources import bundled
+from equate_lib._util.text import public, with_text
 from equate_lib.errors import InputError
-from equate_lib.reports.blocks import Block, Figure, Heading, Table, Text, public, with_text
-from equate_lib.resources import bundled
+from equate_lib.reports.blocks import Block, Figure, Heading, Table, Text
 
 _MODULES = {"pdf": "typst", "docx": "docx"}
 

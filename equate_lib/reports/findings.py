@@ -9,15 +9,15 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.version import __version__
 from equate_lib.decisions.comparisons import compare_conversions, pass_rates
 from equate_lib.reports.analysis import Analysis
 from equate_lib.reports.blocks import Block, Heading, Table, Text
-from equate_lib.reports.examples import EXAMPLES
-from equate_lib.reports.settings_files import settings_text
 from equate_lib.reports.spreadsheets import csv_file
 from equate_lib.reports.wording import counted, equated_column, raw_score, span, title
+from equate_lib.settings.examples import EXAMPLES
+from equate_lib.settings.files import settings_text
 from equate_lib.storage import plain
-from equate_lib.version import __version__
 
 _EXCERPT_ROWS = 7
 

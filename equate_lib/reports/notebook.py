@@ -16,8 +16,8 @@ from jupyter_client.manager import AsyncKernelManager
 from papermill.translators import PythonTranslator
 
 from equate_lib import errors
-from equate_lib.progress import progress_bar
-from equate_lib.resources import bundled
+from equate_lib._util.progress import progress_bar
+from equate_lib._util.resources import bundled
 
 TEMPLATE = bundled("notebooks", "templates", "report.ipynb")
 

@@ -9,16 +9,18 @@ from typing import Any, Self
 
 import pandas as pd
 
-from equate_lib.conversion import Conversion
-from equate_lib.errors import InputError, require_choice
+from equate_lib._util.text import public, with_text
+from equate_lib._util.validators import require_choice
+from equate_lib.data.conversion import Conversion
+from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reports import documents, web
 from equate_lib.reports.analysis import Analysis
-from equate_lib.reports.blocks import Block, Table, public, with_text
+from equate_lib.reports.blocks import Block, Table
 from equate_lib.reports.folders import OutputFolder
-from equate_lib.reports.settings import READING, Settings
-from equate_lib.reports.settings_files import settings_text
 from equate_lib.reports.spreadsheets import csv_file, workbook
+from equate_lib.settings.files import settings_text
+from equate_lib.settings.report import READING, Settings
 from equate_lib.storage import PathLike
 
 _MOST_CANDIDATES_IN_EXCEL = 50_000

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from equate_lib._util.text import public
 from equate_lib.errors import EquatingError, InputError
-from equate_lib.reports.blocks import public
 from equate_lib.reports.documents import require_tools
 from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.report import rerun_file
-from equate_lib.reports.settings import Settings, is_file
 from equate_lib.reports.spreadsheets import csv_file
+from equate_lib.settings.report import Settings, is_file
 
 _ALWAYS_WRITTEN = ("report.html", "report.ipynb", "conversion.csv", "raw_to_scale.csv")
 _SUMMARY = ("exam", "status", "method", "new_candidates", "old_candidates", "cut", "pass_rate")

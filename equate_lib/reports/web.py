@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
-from equate_lib.reports.blocks import Block, Heading, Table, Text, public
-from equate_lib.resources import bundled
+from equate_lib._util.resources import bundled
+from equate_lib._util.text import public
+from equate_lib.reports.blocks import Block, Heading, Table, Text
 
 # These classes keep Jupyter from reading a user's dollar signs as mathematics.
 _CLASSES = "equate-report tex2jax_ignore mathjax_ignore"

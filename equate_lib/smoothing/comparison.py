@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from equate_lib.arrays import ReadOnlyMapping
+from equate_lib._util.arrays import ReadOnlyMapping
+from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.errors import FitError, InputError, require_choice
+from equate_lib.errors import FitError, InputError
 from equate_lib.notes import Note
 from equate_lib.smoothing.loglinear import LogLinear, LogLinearFit, candidate_models, fit_loglinear
 from equate_lib.smoothing.presmoothing import CRITERIA, checked_model, presmooth

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
-from equate_lib.arrays import Array, frozen
+from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import require_choice, require_count
 from equate_lib.data.scores import impossible_cells
 from equate_lib.data.tables import anchor_margin, total_margin
-from equate_lib.errors import InputError, require_choice, require_count
+from equate_lib.errors import InputError
 from equate_lib.smoothing.poisson import fit_poisson
 
 _MAX_DEGREE = 12

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.errors import InputError
 from equate_lib.notes import Note, note_where

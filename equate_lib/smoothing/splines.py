@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 
 # Beyond these ranks the standard errors are too poorly known to serve as weights.

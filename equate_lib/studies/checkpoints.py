@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
 from equate_lib.storage import PathLike, read_document, write_document
 

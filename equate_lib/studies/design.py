@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from equate_lib import datasets
+from equate_lib._util.validators import require_choice, require_count
 from equate_lib.ensembles.empirical import SMALLEST_POOL, recorded_seed
 from equate_lib.ensembles.stored import is_registered
-from equate_lib.errors import InputError, require_choice, require_count
-from equate_lib.measures import SCORE_ERRORS
+from equate_lib.ensembles.weighting import check_power, scheme_name
+from equate_lib.errors import InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, labelled_methods
-from equate_lib.populations import Population, require_number
+from equate_lib.populations.measures import SCORE_ERRORS
+from equate_lib.populations.simulated import Population, require_number
 from equate_lib.storage import plain
-from equate_lib.weighting import check_power, scheme_name
 
 T = TypeVar("T")
 

@@ -6,11 +6,11 @@ from numbers import Integral
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import FormItems, NeatData
 from equate_lib.ensembles.ensemble import weighted_table
 from equate_lib.methods.base import Method
-from equate_lib.populations import draw_group
+from equate_lib.populations.simulated import draw_group
 from equate_lib.studies.design import Design
 
 MEASURES = ("bias", "abs_bias", "rmsd", "equating_rmse")

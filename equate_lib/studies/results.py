@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, frozen
+from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import require_choice
 from equate_lib.ensembles.ensemble import weights_frame
-from equate_lib.errors import InputError, require_choice
+from equate_lib.ensembles.weighting import scheme_name
+from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.storage import PathLike, read_document, write_document, write_whole
 from equate_lib.studies.checkpoints import make_folder
 from equate_lib.studies.design import REFERENCE
 from equate_lib.studies.replications import MEASURES
-from equate_lib.weighting import scheme_name
 
 _FORMAT_VERSION = 1
 

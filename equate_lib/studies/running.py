@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from equate_lib.arrays import Array, Rng, frozen
+from equate_lib._util.arrays import Array, Rng, frozen
+from equate_lib._util.progress import progress_bar
+from equate_lib._util.threads import single_threaded
+from equate_lib._util.validators import require_count
 from equate_lib.ensembles.empirical import learner_errors, seeded_methods
-from equate_lib.errors import InputError, require_count
+from equate_lib.ensembles.weighting import error_weights
+from equate_lib.errors import InputError
 from equate_lib.methods.registry import Methods
 from equate_lib.notes import Note
-from equate_lib.populations import Population
-from equate_lib.progress import progress_bar
+from equate_lib.populations.simulated import Population
 from equate_lib.storage import PathLike
 from equate_lib.studies.checkpoints import Checkpoint
 from equate_lib.studies.design import Design
@@ -27,8 +30,6 @@ from equate_lib.studies.replications import (
 )
 from equate_lib.studies.results import Study
 from equate_lib.studies.workers import run_tasks
-from equate_lib.threads import single_threaded
-from equate_lib.weighting import error_weights
 
 _BLOCKS_A_TASK = 10
 _TASKS_WANTED = 64

@@ -10,8 +10,8 @@ from itertools import chain
 from time import perf_counter
 from typing import Any, TypeVar
 
+from equate_lib._util.threads import single_threaded
 from equate_lib.errors import InputError
-from equate_lib.threads import single_threaded
 
 T = TypeVar("T")
 

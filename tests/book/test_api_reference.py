@@ -6,7 +6,7 @@ import pytest
 import equate_lib as eq
 from book._ext import API_MARKER, api_reference
 from equate_lib import plots
-from equate_lib.resources import bundled
+from equate_lib._util.resources import bundled
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from equate_lib.resources import bundled
+from equate_lib._util.resources import bundled
 
 
 @pytest.mark.parametrize(

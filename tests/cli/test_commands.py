@@ -10,7 +10,7 @@ import pytest
 import equate_lib as eq
 from equate_lib.cli import main
 from equate_lib.cli.arguments import parser
-from equate_lib.reports.settings import OWN, READING
+from equate_lib.settings.report import OWN, READING
 
 ROOT = Path(__file__).parents[2]
 KBNEAT = [*map(str, eq.datasets.paths("kbneat")), "--anchor", "internal"]

@@ -6,7 +6,7 @@ import pytest
 
 import equate_lib as eq
 from equate_lib import datasets
-from equate_lib.resources import bundled
+from equate_lib._util.resources import bundled
 
 
 @pytest.mark.parametrize(

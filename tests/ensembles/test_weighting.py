@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import equate_lib as eq
-from equate_lib.measures import errors_by_score
+from equate_lib.populations.measures import errors_by_score
 
 NAN, INF = np.nan, np.inf
 

@@ -34,8 +34,3 @@ def adm_part():
     """The part of the ADM data that tests/reference/irt_mirt.R calibrates."""
     new, old = eq.datasets.adm_responses()
     return new.iloc[:, np.r_[:10, 40:54]], old.iloc[:, np.r_[:10, 40:52]]
-
-
-@pytest.fixture(scope="session")
-def codes():
-    return lambda result: {note.code for note in result.notes}

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import equate_lib as eq
-from equate_lib.reading import OPTIONS, grid
+from equate_lib.settings.reading import OPTIONS, grid
 
 POSITIONS = "3,6,9,12,15,18"
 FUZZ_ROUNDS = 10

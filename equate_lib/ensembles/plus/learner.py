@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
-from equate_lib.distributions import equipercentile, proportions
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.distributions import equipercentile, proportions
 from equate_lib.ensembles.monotone import made_monotone
-from equate_lib.ensembles.plus.item_model import MOST_EXAMINEES, ItemModel
-from equate_lib.ensembles.plus.latent import softmax
-from equate_lib.ensembles.plus.lattice import Lattice
-from equate_lib.ensembles.plus.score_model import ScoreModel
 from equate_lib.errors import FitError
+from equate_lib.latent.abilities import softmax
+from equate_lib.latent.item_model import MOST_EXAMINEES, ItemModel
+from equate_lib.latent.lattice import Lattice
+from equate_lib.latent.score_model import ScoreModel
 from equate_lib.methods.registry import register
 from equate_lib.methods.synthetic import post_stratify
 from equate_lib.notes import Level, Note, note_where

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from equate_lib.arrays import Array, ReadOnlyMapping, Rng, frozen, generator
+from equate_lib._util.arrays import Array, ReadOnlyMapping, Rng, frozen, generator
+from equate_lib._util.validators import require_choice, require_count
 from equate_lib.data import NeatData
 from equate_lib.ensembles.empirical import recorded_seed, seeded_methods
 from equate_lib.ensembles.ensemble import (
@@ -27,7 +28,7 @@ from equate_lib.ensembles.plus.weighing import (
     table_fault,
     weigh,
 )
-from equate_lib.errors import FitError, InputError, require_choice, require_count
+from equate_lib.errors import FitError, InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, Methods, get_method, labelled_methods, register
 from equate_lib.notes import Note

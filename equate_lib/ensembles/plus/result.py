@@ -8,8 +8,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import tidy_numbers
+from equate_lib._util.arrays import Array
+from equate_lib.data.conversion import tidy_numbers
 from equate_lib.ensembles.ensemble import EnsembleConversion
 from equate_lib.errors import InputError
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
-from equate_lib.distributions import percentile_point
+from equate_lib.data.distributions import percentile_point
 from equate_lib.ensembles.plus.learner import LATENT_TRAIT, LatentFit
-from equate_lib.ensembles.plus.score_model import NUDGE, ScoreModel, nudged
 from equate_lib.errors import EquatingError
+from equate_lib.latent.score_model import NUDGE, ScoreModel, nudged
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import get_method
 

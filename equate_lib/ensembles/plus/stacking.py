@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.ensembles.plus.simulation import RANKS, Trials
 
 # Weights are solved for low, middle and high scores, and interpolated between these ranks.

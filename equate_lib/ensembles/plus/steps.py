@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.ensembles.empirical import estimate_drift, learner_errors
 from equate_lib.ensembles.ensemble import run_learners
 from equate_lib.ensembles.plus.learner import LatentFit
+from equate_lib.ensembles.weighting import error_weights
 from equate_lib.errors import InputError
 from equate_lib.methods.base import Method
-from equate_lib.populations import Population
-from equate_lib.weighting import error_weights
+from equate_lib.populations.simulated import Population
 
 # The paper's settings, which are the defaults of 3e.
 _POWER = 50

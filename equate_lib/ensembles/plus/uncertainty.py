@@ -4,16 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib._util.arrays import Array
+from equate_lib._util.progress import progress_bar
 from equate_lib.data import NeatData
+from equate_lib.data.resampling import Resampler
 from equate_lib.ensembles.ensemble import weighted_table
 from equate_lib.ensembles.monotone import monotone_table
 from equate_lib.ensembles.plus.learner import LATENT_TRAIT, LatentFit
 from equate_lib.ensembles.plus.weighing import Weighing
 from equate_lib.errors import FitError
 from equate_lib.methods.base import Method
-from equate_lib.progress import progress_bar
-from equate_lib.resampling import Resampler
 
 _CHUNK = 25
 _CELLS_A_CHUNK = 2_000_000

@@ -6,10 +6,10 @@ from statistics import harmonic_mean
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.conversion import Conversion
+from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
-from equate_lib.distributions import percentile_rank
+from equate_lib.data.conversion import Conversion
+from equate_lib.data.distributions import percentile_rank
 from equate_lib.ensembles.plus.learner import LATENT_TRAIT
 from equate_lib.ensembles.plus.simulation import RANKS, Simulator, Trials
 from equate_lib.ensembles.plus.stacking import Risk, knot_shares

@@ -1,0 +1,1 @@
+"""Examinees whose true conversion is known, simulated or real, and measures of error."""

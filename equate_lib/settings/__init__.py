@@ -1,0 +1,1 @@
+"""One table of options, for Python, the command line, YAML and notebooks."""

@@ -1,0 +1,1 @@
+"""Standard errors, by the bootstrap and by the delta method."""

@@ -1,0 +1,264 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import equate_lib as eq
+from equate_lib.ensembles.plus.weighing import central_scores
+from equate_lib.latent import item_model
+
+PUBLISHED = {
+    "linked": False,
+    "criterion": "examinee",
+    "variance": False,
+    "latent_trait": False,
+    "monotone": False,
+}
+
+
+def codes(result):
+    return {note.code for note in result.notes}
+
+
+def rmse(population, equated):
+    errors = equated - population.true_conversion().equated
+    return np.sqrt(np.mean(errors**2 @ population.distribution("X", group="X")))
+
+
+def assert_reportable(result):
+    assert (np.diff(result.equated) >= 0).all()
+    assert -result.step / 2 <= result.equated[0]
+    assert result.equated[-1] <= result.y_max + result.step / 2
+
+
+def test_the_result_is_its_weighted_learners(sample, result, tmp_path):
+    assert result.route == "responses"
+    assert list(result.weights) == [*eq.LEARNERS, "latent_trait"]
+    assert (result.weights >= 0).all(axis=None)
+    assert result.weights.sum(axis=1).to_numpy() == pytest.approx(1)
+    by_hand = sum(result.weights[k] * result.learners[k].equated for k in result.weights)
+    assert result.equated == pytest.approx(by_hand.to_numpy())
+    result.ensemble.save(tmp_path / "weights.json")
+    fixed = eq.Ensemble.load(tmp_path / "weights.json")(sample)
+    assert fixed.equated == pytest.approx(result.equated)
+    assert "fixed_weights" in fixed.method
+    result.save(tmp_path / "table.json")
+    assert eq.Conversion.load(tmp_path / "table.json").details["route"] == "responses"
+
+
+def test_it_is_the_default_and_records_its_seed(kbneat):
+    first = eq.equate(kbneat)
+    assert (first.method, first.route) == ("3e_plus", "scores")
+    assert (eq.equate(kbneat, rng=first.settings["rng"]).equated == first.equated).all()
+
+
+def test_the_seed_hardly_matters(sample, result):
+    central = central_scores(sample.x_frequencies)
+    tables = [eq.equate(sample, rng=seed).equated[central] for seed in range(4)]
+    assert 0 < np.ptp(tables, axis=0).max() < 0.05
+    assert 0 < result.monte_carlo_error[central].max() < 0.01
+
+
+@pytest.mark.parametrize(("n", "least"), [(30, 1 / 4), (50, 1 / 4), (100, 1 / 8)])
+def test_a_small_sample_is_hedged_with_the_chained_arc(n, least):
+    # A short test keeps the error under a point, so that the whole third is at stake.
+    data = eq.Population.simple(length=12, anchor_length=5, difficulty=0.3).sample(n, rng=1)
+    weights = eq.equate(data, rng=1).weights.loc[np.argmax(data.x_frequencies)]
+    assert weights.chained_circle_arc >= least - 1e-9
+    assert weights.latent_trait >= 2 / 3 - 1e-9
+    without = eq.equate(data, learners=["tucker_linear"], rng=1).weights
+    assert without.sum(axis=1).to_numpy() == pytest.approx(1)
+
+
+def test_it_escapes_the_bias_that_a_wide_gap_gives_every_learner(population):
+    population = population.with_abilities(y=(-0.8, 1))
+    samples = population.sample(1000, reps=8, rng=3)
+    best = min(rmse(population, eq.equate(samples, name).equated) for name in eq.LEARNERS)
+    assert rmse(population, eq.equate(samples, rng=1).equated) < 0.9 * best
+
+
+@pytest.mark.parametrize("responses", [False, True])
+def test_large_differences_survive_shrinkage(responses):
+    population = eq.Population.simple(
+        length=(20, 26), anchor_length=10, anchor="external", gap=-1, sd_ratio=1.4, difficulty=1
+    )
+    data = population.sample(3000, responses=responses, rng=1)
+    assert rmse(population, data.x_scores * 26 / 20) > 3
+    assert rmse(population, eq.equate(data, rng=1).equated) < 0.4
+
+
+def test_misfit_does_not_take_over_in_huge_samples():
+    population = eq.Population.simple(gap=-0.5, difficulty=0.3)
+    assert rmse(population, eq.equate(population.expected(10**6), rng=1).equated) < 0.08
+
+
+def test_the_item_model_takes_a_sample_of_large_groups(population, monkeypatch):
+    data = population.sample(3000, responses=True, rng=1)
+    everyone = eq.equate(data, "latent_trait").equated
+    monkeypatch.setattr(item_model, "MOST_EXAMINEES", 1000)
+    some = eq.equate(population.sample(3000, responses=True, rng=1), "latent_trait").equated
+    assert 0 < np.abs(some - everyone)[central_scores(data.x_frequencies)].max() < 0.1
+
+
+@settings(max_examples=10)
+@given(
+    lengths=st.tuples(st.integers(5, 16), st.integers(5, 16)),
+    anchor=st.sampled_from(["internal", "external"]),
+    n=st.integers(15, 300),
+    gap=st.floats(-1.5, 1.5),
+    difficulty=st.floats(-3, 3),
+    responses=st.booleans(),
+)
+def test_tables_rise_and_stay_on_the_scale(lengths, anchor, n, gap, difficulty, responses):
+    population = eq.Population.simple(
+        length=lengths, anchor_length=4, anchor=anchor, gap=gap, difficulty=difficulty
+    )
+    data = population.sample(n, responses=responses, rng=n)
+    assume(not data.unusable)
+    assert_reportable(eq.equate(data, rng=1))
+
+
+@pytest.mark.parametrize("name", ["sparse_a", "sparse_b"])
+def test_sparse_tables(hard, name):
+    result = eq.equate(hard(name), rng=1)
+    assert_reportable(result)
+    assert result(22) == pytest.approx(22, abs=1.5)
+
+
+def test_unhealthy_learners_are_left_out_with_the_reason(hard):
+    result = eq.equate(hard("ceiling"), rng=1)
+    assert_reportable(result)
+    assert "falls" in result.left_out["chained_circle_arc"]
+    assert "outside the old form's scale" in result.left_out["tucker_mean"]
+    assert (result.weights[list(result.left_out)] == 0).all(axis=None)
+    assert "learner_left_out" in codes(result)
+
+
+def test_identical_forms_give_the_identity(hard):
+    result = eq.equate(hard("identical"), rng=1)
+    assert result.equated == pytest.approx(result.scores, abs=1e-10)
+
+
+def test_identical_responses_to_weak_items_give_the_identity():
+    population = eq.Population.simple(length=16, anchor_length=4, discrimination=0.45)
+    form = population.sample(200, responses=True, rng=1).x_items
+    result = eq.equate(eq.NeatData.from_items(form, form, anchor="internal"), rng=1)
+    assert result.route == "responses"
+    assert result.equated == pytest.approx(result.scores, abs=1e-6)
+
+
+def test_groups_picked_by_anchor_score_bring_warnings(hard, result):
+    warned = {note.code for note in eq.equate(hard("partial_overlap"), rng=1).warnings}
+    assert {"assumption_matters", "model_misfit"} <= warned
+    assert not result.warnings
+    assert (result.fit.largest_gap < 0.06).all()
+
+
+def test_bad_learners_barely_move_the_table(sample, result):
+    def spoiled(change):
+        def table(data):
+            return change(eq.equate(data, "tucker_circle_arc").equated).clip(0, 24)
+
+        return eq.Method("spoiled", table, batched=True)
+
+    bad = {
+        "high": spoiled(lambda e: e + 2),
+        "low": spoiled(lambda e: e - 2),
+        "flat": spoiled(lambda e: 0 * e + 12),
+        "broken": spoiled(lambda e: e * np.nan),
+        "needs_items": "irt_true_score",
+    }
+    after = eq.equate(sample, learners={name: name for name in eq.LEARNERS} | bad, rng=1)
+    assert np.abs(after.equated - result.equated).max() < 0.1
+    assert {"flat", "broken", "needs_items"} <= set(after.left_out)
+
+
+def test_items_of_several_points_take_the_scores_route(sample):
+    x, y = (
+        pd.DataFrame(form.responses, columns=form.names)
+        for form in (sample.x_items, sample.y_items)
+    )
+    x["x01"] += x.pop("x02")
+    result = eq.equate(eq.NeatData.from_responses(x, y, anchor="internal"), rng=1)
+    assert result.route == "scores"
+    assert any("not scored 0 or 1" in note.message for note in result.notes)
+    assert result.equated == pytest.approx(eq.equate(sample.scores_only(), rng=1).equated)
+
+
+def test_half_points_halve_the_table(sample):
+    whole = eq.equate(sample.scores_only(), rng=1)
+    halves = eq.NeatData.from_counts(sample.x_counts, sample.y_counts, anchor="internal", step=0.5)
+    assert eq.equate(halves, rng=1).equated == pytest.approx(whole.equated / 2, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("anchor", "total_marks", "anchor_marks"), [("internal", 2, 2), ("external", 5, 1)]
+)
+def test_the_marks_a_question_carries_do_not_matter(anchor, total_marks, anchor_marks):
+    population = eq.Population.simple(
+        length=12, anchor_length=6, anchor=anchor, gap=0.6, difficulty=0.5
+    )
+    pool = population.pool(400, rng=1)
+
+    def table(m, v):
+        scores = (m * pool.x.total, v * pool.x.anchor, m * pool.y.total, v * pool.y.anchor)
+        data = eq.NeatData.from_scores(*scores, anchor=anchor, max_scores=(12 * m, 12 * m, 6 * v))
+        return eq.equate(data, se_reps=10, rng=1)(m * np.arange(2, 11)) / m
+
+    assert table(total_marks, anchor_marks) == pytest.approx(table(1, 1), abs=0.06)
+
+
+def test_undoing_every_change_gives_the_published_method(kbneat):
+    published = eq.equate(kbneat, "3e", rng=5).equated
+    assert eq.equate(kbneat, rng=5, **PUBLISHED).equated == pytest.approx(published)
+
+
+@pytest.mark.parametrize("option", ["linked", "criterion", "variance", "latent_trait"])
+def test_each_change_can_be_undone_alone(sample, result, option):
+    undone = eq.equate(sample, rng=1, **{option: PUBLISHED[option]})
+    assert_reportable(undone)
+    assert np.abs(undone.equated - result.equated).max() > 0.02
+
+
+def test_standard_errors_match_the_real_error(population):
+    data = population.sample(300, rng=1)
+    result = eq.equate(data, se_reps=40, rng=1)
+    assert (result.equated == eq.equate(data, rng=1).equated).all()
+    assert result.se == pytest.approx(result.replicates.std(axis=0, ddof=1))
+    assert (np.diff(result.replicates) >= 0).all()
+    real = rmse(
+        population, eq.equate(population.sample(300, reps=30, rng=2), "latent_trait").equated
+    )
+    assert 0.75 < np.sqrt(result.se**2 @ data.x_frequencies / 300) / real < 1.4
+    lower, upper = result.interval(level=0.9).loc[12]
+    assert (upper - lower) / 2 == pytest.approx(1.645 * result.se[12], rel=1e-3)
+
+
+def test_standard_errors_from_responses_and_under_bootstrap(sample, result):
+    full = eq.equate(sample, se_reps=12, rng=1).se[12]
+    fixed = eq.bootstrap(sample, result.ensemble, reps=10, rng=1).se.iloc[12, 0]
+    assert 0.4 < full / fixed < 2.5
+    assert eq.bootstrap(sample, "3e_plus", reps=2, rng=1).failures.sum() == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"se_reps": 3}, "at least 10"),
+        ({"se_reps": 20, "variance": False}, "whole of 3E"),
+        ({"criterion": "truth"}, "not known"),
+        ({"monotone": "yes"}, "True or False"),
+        ({"linked": False}, "responses or parameters"),
+        ({"learners": {"latent_trait": "identity"}}, "belongs to 3E"),
+        ({"power": 50}, "not an option"),
+    ],
+)
+def test_bad_options_are_refused(sample, options, cause):
+    with pytest.raises(eq.InputError, match=cause):
+        eq.equate(sample.scores_only(), **options)
+
+
+def test_intervals_need_standard_errors(result):
+    with pytest.raises(eq.InputError, match="se_reps=200"):
+        result.interval()
