@@ -137,6 +137,12 @@ def notebooks() -> None:
     run(tool("nbconvert", "--to", "notebook", *options, *chapters()))
 
 
+def settings() -> None:
+    """Write the table of settings into the manual and the report's template."""
+    install("dev")
+    run(tool("book._ext.settings_tables"))
+
+
 def lock() -> None:
     """Write requirements.txt from pyproject.toml, keeping the pins that still fit. Needs uv."""
     options = ["--universal", "--python-version", "3.11", "--all-extras", "--no-annotate"]
@@ -157,7 +163,7 @@ def lock() -> None:
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (book, test, notebooks, lock)}
+    tasks = {task.__name__: task for task in (book, test, notebooks, settings, lock)}
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="task", required=True)
     for name, task in tasks.items():

@@ -29,6 +29,7 @@ from accuracy import (
 from accuracy_exams import EXAMS, draw
 
 import equate_lib as eq
+from equate_lib.ensembles.plus.result import PlusConversion
 from equate_lib.ensembles.plus.weighing import central_scores
 
 GAPS = gaps("adm")
@@ -41,9 +42,9 @@ CHANGES: dict[str, tuple[Any, Any]] = {
 }
 
 
-def _plus(data: eq.NeatData, **options: Any) -> eq.PlusConversion:
+def _plus(data: eq.NeatData, **options: Any) -> PlusConversion:
     result = eq.equate(data, "3e_plus", **options)
-    assert isinstance(result, eq.PlusConversion)
+    assert isinstance(result, PlusConversion)
     return result
 
 

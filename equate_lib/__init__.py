@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from equate_lib.public import *  # noqa: F403
     from equate_lib.public import __all__ as __all__
 else:
-    # The names load on first use, so that the command line can prepare before NumPy starts.
+    # The names load on first use, so that importing one part does not load all the others.
     def __getattr__(name: str) -> object:
         if name == "datasets":
             return _import_module("equate_lib.datasets")

@@ -1,6 +1,6 @@
 """What a result has to tell its reader."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -35,6 +35,12 @@ class Note:
 
     def __str__(self) -> str:
         return f"{'Warning' if self.level == 'warning' else 'Note'}: {self.message}"
+
+
+def about_form(letter: str, note: Note) -> Note:
+    """`note`, said of form "X" or "Y"."""
+    message = f"Form {letter}: {note.message}"
+    return replace(note, message=message, form={"X": "new", "Y": "old"}[letter])
 
 
 def note_where(

@@ -13,7 +13,6 @@ from equate_lib.diagnostics.checks import check_data
 from equate_lib.diagnostics.invariance import subgroup_invariance
 from equate_lib.ensembles.averages import average
 from equate_lib.ensembles.ensemble import Ensemble
-from equate_lib.ensembles.plus.result import PlusConversion
 from equate_lib.ensembles.weighting import error_weights
 from equate_lib.equating import equate
 from equate_lib.errors import EquatingError, FitError, InputError
@@ -22,7 +21,7 @@ from equate_lib.irt.linking import Link, link
 from equate_lib.irt.priors import Priors
 from equate_lib.irt.results import Calibration
 from equate_lib.methods.base import Method
-from equate_lib.methods.local import LocalEquating, local_equating
+from equate_lib.methods.local import local_equating
 from equate_lib.methods.registry import LEARNERS, get_method, method_names
 from equate_lib.notes import Note
 from equate_lib.populations.measures import error_measures
@@ -31,35 +30,31 @@ from equate_lib.populations.simulated import Population
 from equate_lib.reading.exam import read_exam, read_neat
 from equate_lib.reading.parameters import read_parameters
 from equate_lib.reading.scale_tables import read_scale_table
-from equate_lib.smoothing.comparison import SmoothingComparison, compare_smoothing
+from equate_lib.smoothing.comparison import compare_smoothing
 from equate_lib.smoothing.presmoothing import presmooth
 from equate_lib.studies.results import Study
 from equate_lib.studies.running import run_study
 from equate_lib.uncertainty.bootstrap import Bootstrap, bootstrap
-from equate_lib.uncertainty.delta import DeltaErrors, delta_method
+from equate_lib.uncertainty.delta import delta_method
 
 __all__ = [
     "LEARNERS",
     "Bootstrap",
     "Calibration",
     "Conversion",
-    "DeltaErrors",
     "Ensemble",
     "EquatingError",
     "FitError",
     "InputError",
     "ItemParameters",
     "Link",
-    "LocalEquating",
     "Method",
     "NeatData",
     "Note",
-    "PlusConversion",
     "Population",
     "Priors",
     "PseudoTest",
     "ScaleTable",
-    "SmoothingComparison",
     "Study",
     "__version__",
     "average",

@@ -13,12 +13,12 @@ import equate_lib as eq
 from equate_lib import plots
 
 _SECTIONS = {
-    "Data and files": ("data", "reading"),
-    "Equating": ("equating", "conversion", "methods", "smoothing", "local"),
+    "Data, conversions and files": ("data", "reading"),
+    "Equating": ("equating", "methods", "smoothing"),
     "Item response theory": ("irt",),
-    "Ensembles": ("ensembles", "weighting"),
-    "Standard errors": ("bootstrapping", "delta"),
-    "Simulation and studies": ("populations", "pools", "pseudotests", "measures", "studies"),
+    "Ensembles": ("ensembles",),
+    "Standard errors": ("uncertainty",),
+    "Simulation and studies": ("populations", "studies"),
     "Checks": ("diagnostics",),
     "Scale scores and cuts": ("decisions",),
     "Reports": ("reports",),
@@ -33,12 +33,18 @@ _INTERNAL = {
     "Conversion.table_notes",
     "Cut.carried_to",
     "Cut.met",
+    "EquatingError.renamed",
+    "EquatingError.text",
     "FormItems.laid_out",
     "FormItems.with_parameters",
     "Method.describe_for_storage",
+    "Method.is_quick",
+    "Method.is_random",
+    "Method.seeded",
     "NeatData.from_items",
     "NeatData.require_usable",
     "NeatData.shared",
+    "Note.describe_for_storage",
     "Reporting.at_least",
     "Reporting.lowest_reported_as",
     "Reporting.report",
@@ -104,7 +110,10 @@ def _handed_out(item: Any) -> Iterator[type]:
         documented = re.findall(r"^    (\w+):", own_docstring(item), re.MULTILINE)
         hints = [hint for name, hint in inspect.get_annotations(item).items() if name in documented]
         if issubclass(item, eq.Conversion):
-            hints += item.__subclasses__()
+            hints += [
+                kind for cls in item.__subclasses__() for kind in (cls, *cls.__subclasses__())
+            ]
+        hints.append(item.__base__)
     elif inspect.isfunction(item):
         hints = [inspect.get_annotations(item).get("return")]
     else:

@@ -33,15 +33,15 @@ def with_text(change: Callable[[str], str], value: Any) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def listed(names: Iterable[object], most: int = 5) -> str:
-    """The first few names, and how many more there are.
+def listed(names: Iterable[object], most: int = 6, *, total: int | None = None) -> str:
+    """The first few names, and how many more there are, of `total` if not all are given.
 
     >>> listed(["Q1", "Q2", "Q3", "Q4"], 2)
     'Q1, Q2 and 2 more'
     """
     names = list(names)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
+    more = (len(names) if total is None else total) - most
+    return ", ".join(map(str, names[:most])) + (f" and {more:,} more" if more > 0 else "")
 
 
 def did_you_mean(given: object, choices: Iterable[str]) -> str:

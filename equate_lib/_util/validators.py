@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import inf, isfinite
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def require_count(name: str, value: object, *, minimum: int = 1) -> int:
     return int(value)
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: Any) -> TypeGuard[float]:
     """Whether `value` is a finite number. True and False are not numbers."""
     return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
 
@@ -45,4 +45,10 @@ def require_number(name: str, value: Any, *, above: float = -inf, below: float =
     if not (is_number(value) and above < value < below):
         limits = [f" above {above:g}"] * isfinite(above) + [f" below {below:g}"] * isfinite(below)
         raise refusal(name, value, f"must be a number{' and'.join(limits)}.")
+    return float(value)
+
+
+def require_share(name: str, value: Any) -> float:
+    if not (is_number(value) and 0 <= value <= 1):
+        raise refusal(name, value, "must be a share from 0 to 1.")
     return float(value)

@@ -3,19 +3,31 @@
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import click
+
 from equate_lib._util.text import printable
-from equate_lib.cli.arguments import as_flags
-from equate_lib.errors import InputError
+from equate_lib._util.version import __version__
+from equate_lib.cli.flags import Command, Flag, flags, once
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
-from equate_lib.settings.report import OWN, Settings, typed
+from equate_lib.settings.report import Settings
+from equate_lib.settings.table import READING, REPORT, STUDY, parsed
 
 _CHECKPOINT = ".equate-lib-unfinished-study"
-_STUDY_LISTS = ("drifts", "sizes", "powers", "learners", "methods")
+_EQUATING = ("example", "method", "options", "seed", "reps", *READING)
+_ONE_FILE = "Where the files differ, put new- or old- before a flag marked *, as in --new-sheet."
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="equate-lib %(version)s")
+def program() -> None:
+    """Equate a new test form to an old one."""
 
 
 def say(message: object) -> None:
@@ -27,7 +39,7 @@ def say(message: object) -> None:
 
 def _named(given: dict[str, Any]) -> dict[str, Any]:
     """The flags, with the files under their settings' names."""
-    if len(files := given.pop("files")) > 2:
+    if len(files := given.pop("files", ())) > 2:
         raise InputError(
             f"Give the new form's file and the old form's, not {len(files)}: {', '.join(files)}. "
             "Put quotes round a name with spaces, and no space after a comma."
@@ -35,51 +47,57 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
     return dict(zip(("new", "old"), files, strict=False)) | given
 
 
-def equate(given: dict[str, Any]) -> int:
+@program.command(cls=Command, params=flags(REPORT[name] for name in _EQUATING), epilog=_ONE_FILE)
+def equate(**given: Any) -> int:
+    """Print the conversion table as CSV."""
     from equate_lib.reading.exam import read_neat
-    from equate_lib.reports.analysis import with_own_errors
     from equate_lib.reports.spreadsheets import csv_text
-    from equate_lib.uncertainty.bootstrap import bootstrap
+    from equate_lib.uncertainty.choice import equate_with_errors
 
     settings = Settings.of(_named(given))
     data = read_neat(settings.new, settings.old, **settings.reading)
-    method, reps = settings.chosen_method(), settings.reps
-    result = with_own_errors(method, data, reps) if reps else method(data)
-    frame, notes = result.to_frame(), list(result.notes)
-    if reps and getattr(result, "replicates", None) is None:
-        resamples = bootstrap(
-            data, {result.method: getattr(result, "ensemble", method)}, reps=reps, rng=settings.seed
+    method = settings.chosen_method()
+    if settings.reps:
+        errors = equate_with_errors(data, method, settings.reps, settings.seed)
+        result, notes = (
+            replace(errors.conversion, se=errors.se),
+            [*errors.conversion.notes, *errors.notes],
         )
-        frame = frame.drop(columns="se", errors="ignore")
-        frame.insert(2, "se", resamples.se.to_numpy()[:, 0])
-        notes += resamples.notes
+    else:
+        result = method(data)
+        notes = list(result.notes)
     if settings.synthetic:
         notes.insert(0, Note("synthetic", "These data are synthetic."))
     for note in notes:
-        say(as_flags(str(note)))
-    sys.stdout.write(csv_text(frame))
+        say(note)
+    sys.stdout.write(csv_text(result.to_frame()))
     return 0
 
 
-def report(given: dict[str, Any]) -> int:
+@program.command(cls=Command, params=flags(REPORT.values()), epilog=_ONE_FILE)
+@click.option(
+    "--settings", metavar="FILE", multiple=True, callback=once, help="A YAML file of settings."
+)
+def report(**given: Any) -> int:
+    """Write a report, with its tables."""
     from equate_lib.reports.runs import run_report, run_reports
     from equate_lib.settings.files import overridden, read_settings
 
     also_read = [Path(given.pop("settings"))] if "settings" in given else []
     shared, exams = read_settings(also_read[0]) if also_read else ({}, {})
-    flags = _named(given)
+    typed = _named(given)
     if not exams:
-        settings = Settings.of(overridden(shared, flags))
+        settings = Settings.of(overridden(shared, typed))
         _tell(run_report(settings, also_read))
         say(f"Wrote {Path(settings.out or '', 'report.html')}")
         return 0
-    if "new" in flags:
+    if "new" in typed:
         raise InputError(f"{also_read[0]} lists its exams' files; name none on the command line.")
-    if (named := flags.get("out", shared.get("out"))) is None:
-        raise InputError("Name a folder for the reports, with out=.")
-    out = OWN["out"].metadata["parse"]("out", named)
+    if (named := typed.get("out", shared.get("out"))) is None:
+        raise InputError("Name a folder for the reports, with ", Setting("out"))
+    out = REPORT["out"].parse("out", named)
     listed = {
-        name: overridden({"title": name}, shared, exam, flags) for name, exam in exams.items()
+        name: overridden({"title": name}, shared, exam, typed) for name, exam in exams.items()
     }
     summary = run_reports(listed, out, also_read, _tell)
     failed = summary.exam[summary.status != "done"]
@@ -93,10 +111,10 @@ def _tell(row: Mapping[str, str]) -> None:
     """One exam's outcome."""
     exam = f"{row['exam']}: " if "exam" in row else ""
     if row.get("status") == "failed":
-        say(f"{exam}error: {as_flags(row['messages'])}")
+        say(f"{exam}error: {row['messages']}")
         return
     for message in row["messages"].splitlines():
-        say(f"{exam}Warning: {as_flags(message)}")
+        say(f"{exam}Warning: {message}")
     outcome = f"{exam}Equated by {row['method']}."
     if row.get("cut"):
         cut, rate = float(row["cut"]), float(row["pass_rate"])
@@ -104,18 +122,20 @@ def _tell(row: Mapping[str, str]) -> None:
     say(outcome)
 
 
-def study(given: dict[str, Any]) -> int:
+@program.command(cls=Command, params=[Flag(o, required=o.name == "out") for o in STUDY.values()])
+def study(**given: Any) -> int:
+    """Run a simulation study."""
     from equate_lib.reports.folders import OutputFolder
     from equate_lib.studies.running import run_study
 
-    out, seed = (OWN[k].metadata["parse"](k, given.pop(k, 1)) for k in ("out", "seed"))
-    preset, cluster = given.pop("preset", "paper"), given.pop("cluster", None)
-    options = {name: typed(f"{v}," if name in _STUDY_LISTS else v) for name, v in given.items()}
+    defaults = {name: option.default for name, option in STUDY.items()}
+    options = parsed(defaults | given, STUDY, "of a study")
+    out = options.pop("out")
     folder = OutputFolder(out, "study")
     folder.check(["summary.csv", "weights.csv", "study.json"])
-    options |= {"rng": seed, "cluster": cluster, "checkpoint": out / _CHECKPOINT}
+    options |= {"rng": options.pop("seed"), "checkpoint": out / _CHECKPOINT}
     try:
-        result = run_study(preset, **options)
+        result = run_study(**options)
     except KeyboardInterrupt:
         say("The same command will resume from the conditions that were finished.")
         raise

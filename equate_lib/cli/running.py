@@ -7,8 +7,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import click
+
 from equate_lib.cli import commands, statuses
-from equate_lib.cli.arguments import as_flags, parser
 from equate_lib.errors import EquatingError
 
 
@@ -23,6 +24,9 @@ def run(argv: Sequence[str] | None) -> int:
     except KeyboardInterrupt:
         commands.say("equate-lib: interrupted.")
         return statuses.INTERRUPTED
+    except EquatingError as error:
+        commands.say(f"equate-lib: error: {error}")
+        return statuses.FAILED
     except Exception as error:
         if os.environ.get("EQUATE_LIB_DEBUG"):
             raise
@@ -41,16 +45,16 @@ def _discard_unwritable_output() -> None:
 
 
 def _dispatch(argv: Sequence[str] | None) -> int:
+    # Click's own `main` would choose the statuses for Ctrl-C and a closed pipe.
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
-        given = vars(parser().parse_args(argv))
-    except SystemExit as stop:
-        return statuses.MISUSED if stop.code else 0
-    command = given.pop("command")
-    try:
-        return getattr(commands, command)(given)
-    except EquatingError as error:
-        commands.say(f"equate-lib: error: {as_flags(str(error), command)}")
-        return statuses.FAILED
+        with commands.program.make_context("equate-lib", words) as context:
+            return commands.program.invoke(context)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
+        error.show()
+        return statuses.MISUSED
 
 
 def _explained(error: Exception) -> str:

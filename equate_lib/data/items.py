@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.text import listed
 from equate_lib.data.parameters import ItemParameters, unique_names
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
@@ -73,7 +74,7 @@ class FormItems:
         if unmatched := sorted(set(self.names) ^ set(parameters.names)):
             raise InputError(
                 f"Form {form}'s responses and parameters name different items: "
-                f"{', '.join(unmatched[:5])}. Give both the same names."
+                f"{listed(unmatched)}. Give both the same names."
             )
         if (self.scored.size, self.anchor.size) != max_scores:
             raise InputError(
@@ -126,8 +127,8 @@ def pair_anchor(
         absent = [name for name in wanted if name not in names]
         if absent:
             raise InputError(
-                f"anchor_items names {', '.join(absent[:5])}, which form {form} does not have. "
-                f"Its items are {', '.join(names[:5])}, ..."
+                f"anchor_items names {listed(absent)}, which form {form} does not have. "
+                f"Its items are {listed(names)}."
             )
     return on_x, on_y
 

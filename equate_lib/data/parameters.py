@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import is_number
 from equate_lib.errors import InputError
 
 LOGISTIC_D = 1.7
@@ -74,7 +75,7 @@ class ItemParameters:
         declared |= set(frame["D"]) if "D" in frame else set()
         declared = declared or {frame.attrs.get("D")}
         constant = declared.pop()
-        if declared or not isinstance(constant, Real) or not 0 < float(constant) < np.inf:
+        if declared or not is_number(constant) or constant <= 0:
             raise InputError(
                 "Declare one logistic constant for these parameters, usually D=1.7 or D=1: the "
                 "same a gives different probabilities under each."
@@ -86,8 +87,7 @@ class ItemParameters:
     def probability(self, theta: ArrayLike) -> Array:
         """The chance of a right answer, (..., J) for abilities of shape (...)."""
         logit = LOGISTIC_D * self.a * (np.asarray(theta, dtype=float)[..., None] - self.b)
-        with np.errstate(over="ignore"):
-            return self.c + (1 - self.c) / (1 + np.exp(-logit))
+        return self.c + (1 - self.c) * expit(logit)
 
     def rescaled(self, slope: float, intercept: float) -> Self:
         """The same items on the scale slope * theta + intercept."""

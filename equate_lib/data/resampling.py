@@ -1,13 +1,26 @@
 """Bootstrap resamples of the examinees in each group."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
+from threading import Lock
+from typing import TypeVar
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.progress import progress_bar
+from equate_lib._util.threads import single_threaded
 from equate_lib.data import FormItems, NeatData
 from equate_lib.errors import InputError
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+
+CELLS_A_BATCH = 250_000
+"""Cells of score tables to resample at once: about what stays in a processor's cache."""
 
 # Up to this many examinees a cell, drawing people is quicker than drawing cell counts.
 _EXAMINEES_A_CELL = 12
@@ -44,6 +57,40 @@ class Resampler:
             y_items=y_items,
             notes=(),
         )
+
+
+def in_batches(
+    draw: Callable[[int], Batch],
+    work: Callable[[Batch, slice], Result],
+    reps: int,
+    batch_size: int,
+    *,
+    description: str,
+    progress: bool | None = None,
+    threads: int = 1,
+) -> list[Result]:
+    """Draw `reps` resamples a batch at a time, and give each batch, with its rows, to `work`."""
+    starts = range(0, reps, batch_size)
+    waiting, turn = iter(starts), Lock()
+    results: dict[int, Result] = {}
+
+    def next_batch(_: int) -> int:
+        # Batches are drawn in order, so the threads' timing cannot change a number.
+        with turn:
+            start = next(waiting)
+            size = min(batch_size, reps - start)
+            batch = draw(size)
+        results[start] = work(batch, slice(start, start + size))
+        return size
+
+    with progress_bar(reps, description, progress) as bar, ExitStack() as stack:
+        run: Callable[..., Iterator[int]] = map
+        if min(threads, len(starts)) > 1:
+            stack.enter_context(single_threaded())
+            run = stack.enter_context(ThreadPoolExecutor(threads)).map
+        for done in run(next_batch, starts):
+            bar.update(done)
+    return [results[start] for start in starts]
 
 
 class _GroupResampler:

@@ -3,26 +3,23 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib._util.validators import is_number
+from equate_lib.data.item_scores import item_frame, off_step, require_scores
 from equate_lib.data.items import AnchorItems, FormItems, counting_notes, pair_anchor
-from equate_lib.data.parameters import unique_names
 from equate_lib.data.scores import (
-    OFF_STEP,
     RowAccount,
     code_notes,
-    examinees_by_items,
     keep_rows,
-    name_rows,
-    numeric_column,
 )
 from equate_lib.errors import InputError
-from equate_lib.notes import Note
+from equate_lib.notes import Note, about_form
 
 Worth: TypeAlias = float | Mapping[Any, float] | pd.Series | None
 ItemMax: TypeAlias = Worth | tuple[Worth, Worth]
@@ -30,6 +27,10 @@ ItemMax: TypeAlias = Worth | tuple[Worth, Worth]
 # Undeclared items of several points must look like items, not like slips, codes or totals.
 _MOST_POINTS_INFERRED = 8
 _FEWEST_ABOVE_ONE = 3
+_DECLARE = (
+    "; declare a code for no answer with missing=, an item's worth with item_max=, or half points "
+    "with step="
+)
 # Columns of 0 and 1 that pass for items.
 _ABOUT_PEOPLE = "sex|gender|male|female|group|form|cohort|pass|passed|fail|failed|resit|repeater"
 
@@ -85,28 +86,19 @@ def score_forms(
 
 def _numbers(form: str, frame: Any, missing: Any) -> tuple[pd.DataFrame, list[str]]:
     """The frame as numbers, and apart from it the items that nobody in the group saw."""
-    frame = examinees_by_items(frame, f"Form {form}'s responses")
-    columns, unseen = {}, []
-    for j, name in enumerate(unique_names(frame.columns, f"columns of form {form}")):
-        column = frame.iloc[:, j]
-        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
-        if not (plain and isinstance(missing, tuple) and not missing):
-            column = numeric_column(column, f"Form {form}'s item {name!r}", missing)
-        if column.isna().all():
-            unseen.append(name)
-        else:
-            columns[name] = column.to_numpy()
-    if not columns:
+    frame = item_frame(frame, f"Form {form}", missing)
+    unseen = [name for name in frame if frame[name].isna().all()]
+    if len(unseen) == frame.shape[1]:
         raise InputError(f"Form {form} has no item responses.")
-    return pd.DataFrame(columns, index=frame.index, copy=False), unseen
+    return (frame.drop(columns=unseen) if unseen else frame), unseen
 
 
 def _unseen_notes(form: str, frame: pd.DataFrame, unseen: list[str]) -> list[Note]:
     message = (
-        f"Form {form}: nobody has a score on {_some(unseen)}, so the form was taken to be its "
+        f"nobody has a score on {listed(unseen)}, so the form was taken to be its "
         f"other {frame.shape[1]} items. If they do count, score them 0."
     )
-    return [Note("items_unseen", message, "warning")] if unseen else []
+    return [about_form(form, Note("items_unseen", message, "warning"))] if unseen else []
 
 
 def _anchor_seen_by_both(
@@ -121,12 +113,12 @@ def _anchor_seen_by_both(
     if not lost:
         return x, y, pairs, []
     if len(lost) == len(pairs):
-        raise InputError(f"No anchor item has scores in both groups. Check {_some(lost)}.")
+        raise InputError(f"No anchor item has scores in both groups. Check {listed(lost)}.")
     twins = [pairs.pop(name) for name in lost]
     if anchor == "external":
         # Out of the anchor, they must not join the other form's total.
         x, y = x.drop(columns=lost, errors="ignore"), y.drop(columns=twins, errors="ignore")
-    message = f"Left out of the anchor, as a group has no scores there: {_some(lost)}."
+    message = f"Left out of the anchor, as a group has no scores there: {listed(lost)}."
     return x, y, pairs, [Note("anchor_items_unseen", message, "warning")]
 
 
@@ -135,7 +127,7 @@ def _near_namesakes(x: pd.DataFrame, y: pd.DataFrame) -> tuple[Note, ...]:
     alike = ((name, on_y.get("".join(name.lower().split()))) for name in x if name not in y)
     pairs = [f"{name!r} and {twin!r}" for name, twin in alike if twin is not None]
     message = (
-        f"Names that differ only in case or spaces were not taken for the anchor: {_some(pairs)}. "
+        f"Names that differ only in case or spaces were not taken for the anchor: {listed(pairs)}. "
         "If they are common items, spell them alike."
     )
     return (Note("similar_item_names", message, "warning"),) if pairs else ()
@@ -143,8 +135,8 @@ def _near_namesakes(x: pd.DataFrame, y: pd.DataFrame) -> tuple[Note, ...]:
 
 def _not_items(form: str, names: tuple[str, ...]) -> list[Note]:
     doubtful = [name for name in names if re.fullmatch(_ABOUT_PEOPLE, name.strip().lower())]
-    message = f"Form {form}: {_some(doubtful)} was scored as an item. If it is not one, drop it."
-    return [Note("not_an_item", message, "warning")] if doubtful else []
+    message = f"{listed(doubtful)} was scored as an item. If it is not one, drop it."
+    return [about_form(form, Note("not_an_item", message, "warning"))] if doubtful else []
 
 
 def _declared_points(item_max: Any, names: list[list[str]], step: float) -> list[dict[str, float]]:
@@ -162,11 +154,7 @@ def _worth(item_max: Any, names: set[str], step: float) -> dict[str, float]:
     for name, points in given.items():
         if str(name) not in names:
             raise InputError(f"item_max names {name!r}, which is not among the items.")
-        if (
-            not isinstance(points, Real)
-            or not 0 < float(points) < np.inf
-            or _off_step(points, step)
-        ):
+        if not is_number(points) or points <= 0 or off_step(points, step):
             raise InputError(
                 f"item_max={points!r} must be a positive multiple of {step:g}, or a mapping from "
                 "items' names to such numbers."
@@ -185,16 +173,10 @@ def _doubtful_worth(
         if (x[name].max() < worth) != (y[name].max() < worth)
     ]
     message = (
-        f"item_max was applied to {_some(doubtful)} on both forms, but only one group reached it. "
+        f"item_max was applied to {listed(doubtful)} on both forms, but only one group reached it. "
         "If the forms' items differ in worth, give item_max=({on X}, {on Y})."
     )
     return [Note("item_max_shared", message, "warning")] if doubtful else []
-
-
-def _off_step(values: Any, step: float) -> Array:
-    with np.errstate(invalid="ignore", over="ignore"):
-        steps = np.asarray(values, dtype=float) / step
-        return np.abs(steps - np.rint(steps)) > OFF_STEP
 
 
 def _points(
@@ -215,24 +197,15 @@ def _points(
         if worth is None:
             worth = _evident_points(column if twin is None else pd.concat([column, twin]))
             inferred += [f"{name} ({worth:g})"] if worth > 1 else []
-        values = column.to_numpy()
-        if (
-            wrong := (values < 0) | (values > worth + OFF_STEP * step) | _off_step(values, step)
-        ).any():
-            raise InputError(
-                f"Form {form}'s item {name!r} is not a score from 0 to {worth:g} in steps of "
-                f"{step:g} in {name_rows(column, wrong)}. Drop columns that are not items; declare "
-                "a code for no answer with missing=, an item's worth with item_max=, or half "
-                "points with step=."
-            )
+        require_scores(column, f"Form {form}", worth, step, _DECLARE)
         points.append(worth)
     if not inferred:
         return np.array(points), ()
     message = (
-        f"Form {form}: items were taken to be worth their highest score: {_some(inferred)}. "
+        f"items were taken to be worth their highest score: {listed(inferred)}. "
         "If that is wrong, declare item_max, or a code for no answer with missing."
     )
-    return np.array(points), (Note("item_max_inferred", message, "warning"),)
+    return np.array(points), (about_form(form, Note("item_max_inferred", message, "warning")),)
 
 
 def _evident_points(scores: pd.Series) -> float:
@@ -253,7 +226,7 @@ def _responses(
         reasons["no anchor score"] = blank[:, layout.anchor].all(axis=1)
         reasons["no total score"] = blank[:, layout.scored].all(axis=1)
     keep, account = keep_rows(form, frame.index, reasons)
-    whole = points.max() < 128 and not any(_off_step(frame[name], 1).any() for name in frame)
+    whole = points.max() < 128 and not any(off_step(frame[name], 1).any() for name in frame)
     responses = np.empty((account.used, frame.shape[1]), dtype=np.int8 if whole else float)
     # Column by column, so that a large file is never copied whole as floats.
     for j, name in enumerate(frame):
@@ -263,12 +236,8 @@ def _responses(
     if not omitted.any():
         return responses, account, ()
     share = omitted.mean()
-    message = f"Form {form}: {omitted.sum()} omitted responses ({share:.1%}) were scored 0."
+    message = f"{omitted.sum()} omitted responses ({share:.1%}) were scored 0."
     if share <= 0.1:
-        return responses, account, (Note("omitted_as_wrong", message),)
+        return responses, account, (about_form(form, Note("omitted_as_wrong", message)),)
     message += " That is many: if some candidates were not given these items, separate the forms."
-    return responses, account, (Note("omitted_as_wrong", message, "warning"),)
-
-
-def _some(names: list[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+    return responses, account, (about_form(form, Note("omitted_as_wrong", message, "warning")),)

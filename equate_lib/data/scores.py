@@ -1,10 +1,8 @@
 """From examinees' scores to count tables, with every row checked and accounted for."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib._util.validators import is_number, require_number
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 
@@ -21,7 +21,6 @@ MAX_STEPS = 500
 OFF_STEP = 1e-4
 """A score may miss its step by this share of one, as single-precision tenths do."""
 
-_ROWS_NAMED = 5
 _MOST_CODES = 3
 
 
@@ -72,11 +71,10 @@ def name_rows(values: pd.Series, wrong: ArrayLike) -> str:
     shown = values[np.asarray(wrong)]
     word = "line" if values.index.name == "line" else "row"
     parts = [
-        f"{word} {label} ({value:g})" if isinstance(value, Real) else f"{word} {label} ({value!r})"
-        for label, value in shown.head(_ROWS_NAMED).items()
+        f"{word} {label} ({value:g})" if is_number(value) else f"{word} {label} ({value!r})"
+        for label, value in shown.head().items()
     ]
-    more = f" and {len(shown) - _ROWS_NAMED} more" if len(shown) > _ROWS_NAMED else ""
-    return ", ".join(parts) + more
+    return listed(parts, 5, total=len(shown))
 
 
 def numeric_column(values: Any, what: str, missing: Any = ()) -> pd.Series:
@@ -126,26 +124,8 @@ def code_notes(missing: Any, top: float, fate: str) -> tuple[Note, ...]:
     return (Note("missing_code_on_scale", message, "warning"),)
 
 
-def examinees_by_items(responses: Any, what: str) -> pd.DataFrame:
-    """A frame from itself, a two-way array or a list of rows."""
-    if isinstance(responses, pd.DataFrame):
-        return responses
-    if hasattr(responses, "toarray"):
-        raise InputError(
-            f"{what} are a sparse matrix, which cannot tell a wrong answer from an item not given. "
-            "Give one frame a form, with 0 for wrong and a blank for no answer."
-        )
-    with suppress(ValueError):
-        if np.ndim(responses) == 2:
-            return pd.DataFrame(responses, copy=False)
-    raise InputError(
-        f"{what} must be a frame of examinees by items, not this {type(responses).__name__}."
-    )
-
-
 def check_step(step: Any, name: str = "step") -> float:
-    if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < np.inf:
-        raise InputError(f"{name}={step!r} must be a positive number, such as 1 or 0.5.")
+    require_number(name, step, above=0)
     # Through text, a single-precision 0.1 stays 0.1.
     return float(str(step) if isinstance(step, np.floating) else step)
 

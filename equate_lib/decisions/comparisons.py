@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array, frozen
-from equate_lib._util.validators import require_choice
+from equate_lib._util.validators import require_choice, require_number
 from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.decisions.scale_tables import ScaleTable
-from equate_lib.decisions.scales import TOLERANCE, falls, is_number, reportable, require_one_table
+from equate_lib.decisions.scales import TOLERANCE, falls, reportable, require_one_table
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.uncertainty.bootstrap import Bootstrap
@@ -147,9 +147,7 @@ def compare_conversions(
 
 
 def difference_that_matters(dtm: float | None, step: float) -> float:
-    if dtm is not None and not (is_number(dtm) and dtm > 0):
-        raise InputError(f"dtm={dtm!r} must be a positive number of raw points, such as 0.5.")
-    return step / 2 if dtm is None else float(dtm)
+    return step / 2 if dtm is None else require_number("dtm", dtm, above=0)
 
 
 def candidates_with_cuts(table: Any) -> Array:

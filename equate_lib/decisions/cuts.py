@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
-from equate_lib._util.validators import require_choice
-from equate_lib.decisions.scales import TOLERANCE, OldScale, Reporting, is_number
-from equate_lib.errors import InputError
+from equate_lib._util.validators import is_number, refusal, require_choice
+from equate_lib.decisions.scales import TOLERANCE, OldScale, Reporting
+from equate_lib.errors import InputError, Setting
 
 Cuts: TypeAlias = float | Sequence[float] | Mapping[str, float] | None
+RAW_CUTS, SCALE_CUTS = Setting("raw_cuts"), Setting("scale_cuts")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def stated_cuts(
 ) -> tuple[Cut, ...]:
     """The user's cuts, lowest first. `step` is that of the old form's raw scores."""
     if raw_cuts is not None and scale_cuts is not None:
-        raise InputError("Give raw_cuts or scale_cuts, not both.")
+        raise InputError("Give ", RAW_CUTS, " or ", SCALE_CUTS, ", not both.")
     on, given = ("raw", raw_cuts) if raw_cuts is not None else ("scale", scale_cuts)
     if rule is None:
         rule = "unrounded" if on == "raw" else "rounded"
@@ -80,11 +81,11 @@ def stated_cuts(
     lowest, highest = reporting.report(old.scale[[0, -1]])
     for cut in cuts:
         if not lowest < cut.mark <= highest or not 0 < cut.equivalent < np.inf:
-            raise InputError(
+            cause = (
                 f"The {on} cut {cut.given:g} would be reported as {cut.mark:g}, but reported "
                 f"scores run from {lowest:g} to {highest:g}, so it cannot divide the candidates. "
-                "Check the cut, and whether it belongs in raw_cuts or scale_cuts."
             )
+            raise InputError(cause, "Check whether it belongs in ", RAW_CUTS, " or ", SCALE_CUTS)
     cuts.sort(key=lambda cut: cut.given)
     for lower, upper in pairwise(cuts):
         if lower.mark == upper.mark:
@@ -101,7 +102,8 @@ def _raw_cut(
     if not 0 < value <= old.raw[-1]:
         raise InputError(
             f"The raw cut {value:g} must be above 0 and at most {old.raw[-1]:g}, the old form's "
-            "maximum. Give a cut on the reporting scale as scale_cuts."
+            "maximum. Give a cut on the reporting scale as ",
+            SCALE_CUTS,
         )
     point = value if rule == "unrounded" else Reporting(step).at_least(value) - step / 2
     threshold = float(old(point))
@@ -125,12 +127,14 @@ def _named(cuts: Any, option: str) -> dict[str, float]:
     several = isinstance(cuts, Iterable) and not isinstance(cuts, str)
     values = list(cuts.values() if isinstance(cuts, Mapping) else cuts if several else [cuts])
     if not all(map(is_number, values)):
-        raise InputError(f"{option}={cuts!r} must be a number, a list, or names with numbers.")
+        raise refusal(option, cuts, "must be a number, a list, or names with numbers.")
     if isinstance(cuts, Mapping):
         names = [str(name) for name in cuts]
     else:
         values.sort()
         names = ["pass"] if len(values) == 1 else [f"level {i + 1}" for i in range(len(values))]
     if "fail" in names:
-        raise InputError(f"{option} names what a cut awards; 'fail' is for those below them all.")
+        raise InputError(
+            Setting(option), " names what a cut awards; 'fail' is for those below them all."
+        )
     return dict(zip(names, map(float, values), strict=True))

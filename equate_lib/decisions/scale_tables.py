@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array, frozen
+from equate_lib._util.validators import require_flag
 from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.data.scores import numeric_column
-from equate_lib.decisions.cuts import Cut, Cuts, stated_cuts
+from equate_lib.decisions.cuts import RAW_CUTS, SCALE_CUTS, Cut, Cuts, stated_cuts
 from equate_lib.decisions.scales import (
     TOLERANCE,
     OldScale,
@@ -19,7 +20,7 @@ from equate_lib.decisions.scales import (
     reportable,
     require_one_table,
 )
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note, score_ranges
 from equate_lib.storage import PathLike, read_document, write_document
 
@@ -193,8 +194,7 @@ def scale_table(
     2   40.2        40   pass
     """
     require_one_table(conversion)
-    if not isinstance(repair, bool | np.bool_):
-        raise InputError(f"repair={repair!r} must be True or False.")
+    repair = require_flag("repair", repair)
     scale, inherited = _old_scale(old, conversion)
     options = {"increment": increment, "rounding": rounding, "limits": limits, "ends": ends}
     chosen: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
@@ -207,7 +207,7 @@ def scale_table(
     cuts = stated_cuts(raw_cuts, scale_cuts, cut_rule, scale, reporting, conversion.step)
     if raw_cuts is None and scale_cuts is None:
         if cut_rule is not None:
-            raise InputError("cut_rule needs raw_cuts or scale_cuts to apply to.")
+            raise InputError(Setting("cut_rule"), " needs a cut: ", RAW_CUTS, " or ", SCALE_CUTS)
         if isinstance(old, ScaleTable):
             cuts = _inherited_cuts(old, scale, reporting)
 
@@ -244,14 +244,18 @@ def _inherited_cuts(old: ScaleTable, scale: OldScale, reporting: Reporting) -> t
     if old.cuts and replace(reporting, ends=old.reporting.ends) != old.reporting:
         raise InputError(
             "Last year's cuts were set under another increment, rounding rule or limits. State "
-            "them again with scale_cuts, or drop them with scale_cuts=[]."
+            "them again with ",
+            SCALE_CUTS,
         )
     cuts = tuple(cut.carried_to(scale) for cut in old.cuts)
     for before, cut in zip(old.cuts, cuts, strict=True):
         if (before.met(old.equated) != cut.met(old.raw)).any():
             raise InputError(
                 f"Last year's scale is flat at the cut for {cut.name}, so it cannot carry that "
-                "cut. State it again with raw_cuts or scale_cuts."
+                "cut. State it again with ",
+                RAW_CUTS,
+                " or ",
+                SCALE_CUTS,
             )
     return cuts
 

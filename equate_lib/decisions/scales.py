@@ -1,15 +1,15 @@
 """The rules that turn old-form equivalents into reported scores."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array, frozen
-from equate_lib._util.validators import require_choice
+from equate_lib._util.validators import is_number, require_choice
 from equate_lib.data.conversion import Conversion
+from equate_lib.data.monotone import never_falling
 from equate_lib.data.scores import check_step, numeric_column
 from equate_lib.errors import InputError
 from equate_lib.notes import score_ranges
@@ -17,6 +17,7 @@ from equate_lib.notes import score_ranges
 TOLERANCE = 1e-9
 """Numbers this close are equal: 21.999999999999996 has reached 22."""
 
+_EMPTY_SCORE_WEIGHT = 1e-6
 # For each rounding rule, how far below a reported score its interval begins, in increments.
 _REACH = {"nearest": 0.5, "down": 0.0, "up": 1.0 - 1e-7}
 
@@ -145,16 +146,8 @@ def reportable(equated: Array, like: Conversion, ends: str) -> Array:
 
     One that decreases becomes the closest that does not, by least squares over the candidates.
     """
-    tables = np.clip(equated, 0, like.y_max)
-    rows = tables.reshape(-1, tables.shape[-1])
-    if (falling := np.flatnonzero(falls(rows).any(axis=-1))).size:
-        from scipy.optimize import isotonic_regression
-
-        counts = np.ones(like.scores.size) if like.x_frequencies is None else like.x_frequencies
-        for row in falling:
-            # Scores that nobody obtained give way to those that somebody did.
-            rows[row] = isotonic_regression(rows[row], weights=counts + 1e-6).x
-    tables = np.maximum.accumulate(rows, axis=-1).reshape(tables.shape)
+    counts = np.ones(like.scores.size) if like.x_frequencies is None else like.x_frequencies
+    tables = never_falling(np.clip(equated, 0, like.y_max), counts + _EMPTY_SCORE_WEIGHT)
     if ends == "pin":
         tables[..., 0], tables[..., -1] = 0, like.y_max
     return tables
@@ -174,9 +167,3 @@ def require_one_table(conversion: Any, what: str = "The conversion") -> Conversi
     if conversion.failed:
         raise InputError(f"{what} has no value at some scores. Use another method.")
     return conversion
-
-
-def is_number(value: Any) -> bool:
-    return (
-        isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(float(value)))
-    )

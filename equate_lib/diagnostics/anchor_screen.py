@@ -5,8 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.data import FormItems, NeatData
 from equate_lib.diagnostics import item_statistics as statistics
 from equate_lib.diagnostics.anchor_removal import require_anchor_responses
@@ -150,8 +152,6 @@ def _drifted(found: Columns) -> Array:
 
 def _miskeyed(x: _Group, y: _Group) -> Array:
     """A wrong key can leave an item's difficulty as it was, but it reverses who gets it right."""
-    from scipy.special import ndtr
-
     r = np.clip([x.correlations, y.correlations], -0.999, 0.999)
     se = np.sqrt(1 / max(x.n - 3, 1) + 1 / max(y.n - 3, 1))
     p = 2 * ndtr(-np.abs(np.arctanh(r[0]) - np.arctanh(r[1])) / se)
@@ -180,14 +180,14 @@ def _notes(frame: pd.DataFrame, data: NeatData, smaller: int, unstable: bool) ->
     flagged = frame[frame.flagged]
     keys = flagged.reason.str.contains("miskey")
     if keys.any():
-        message = f"Check the key of {_listed(flagged[keys])}; if it is wrong, rescore."
+        message = f"Check the key of {_with_reasons(flagged[keys])}; if it is wrong, rescore."
         if data.anchor == "internal":
             message += " Taking an item out of the anchor does not take it out of the total."
         notes.append(Note("anchor_miskeyed", message, "warning"))
     if not keys.all():
         message = (
-            f"Anchor items that changed: {_listed(flagged[~keys])}. Look for a cause (a leak, new "
-            "wording, position or teaching), and compare results with and without them."
+            f"Anchor items that changed: {_with_reasons(flagged[~keys])}. Look for a cause (a "
+            "leak, new wording, position or teaching), and compare results with and without them."
         )
         notes.append(Note("anchor_drift", message, "warning"))
     if unstable or len(flagged) > len(frame) / 3:
@@ -211,6 +211,5 @@ def _notes(frame: pd.DataFrame, data: NeatData, smaller: int, unstable: bool) ->
     return tuple(notes)
 
 
-def _listed(items: pd.DataFrame, most: int = 8) -> str:
-    named = ", ".join(f"{name} ({reason})" for name, reason in items.reason.head(most).items())
-    return named + (f" and {len(items) - most} more" if len(items) > most else "")
+def _with_reasons(items: pd.DataFrame) -> str:
+    return listed((f"{name} ({reason})" for name, reason in items.reason.items()), 8)

@@ -10,7 +10,7 @@ from equate_lib._util.arrays import Array, Rng, frozen, generator
 from equate_lib._util.validators import require_count
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import tidy_numbers
-from equate_lib.data.resampling import Resampler
+from equate_lib.data.resampling import CELLS_A_BATCH, Resampler, in_batches
 from equate_lib.data.scores import numeric_column, tabulate, to_steps
 from equate_lib.diagnostics.anchor_removal import require_one_data_set
 from equate_lib.errors import EquatingError, InputError
@@ -20,7 +20,6 @@ from equate_lib.notes import Note
 
 _LEVEL = 0.05
 _MOST_SUBGROUPS = 50
-_CELLS_A_CHUNK = 250_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,8 +101,7 @@ def subgroup_invariance(
     reps = require_count("reps", reps, minimum=20)
     resample_rng, method_rng = generator(rng).spawn(2)
     chosen = get_method(method or ("chained_linear" if data.design == "neat" else "linear"))
-    if "rng" in chosen.defaults and chosen.options.get("rng") is None:
-        chosen = chosen.with_options(rng=method_rng)
+    chosen = chosen.seeded(method_rng)
     everyone = replace(data.scores_only(), notes=(), rows=())
     overall = chosen(everyone).equated
 
@@ -220,16 +218,19 @@ def _resampled_gaps(
     y_rest = everyone.y_counts - sum(part.y_counts for part in parts)
     rest_rng, *streams = rng.spawn(len(parts) + 1)
     samplers = [Resampler(p, s, responses=False) for p, s in zip(parts, streams, strict=True)]
-    chunk = max(1, _CELLS_A_CHUNK // (max(x_rest.size, y_rest.size) * len(parts)))
-    gaps = []
-    for start in range(0, reps, chunk):
-        size = min(chunk, reps - start)
-        drawn = [sampler.draw(size) for sampler in samplers]
+
+    def gaps(drawn: list[NeatData], rows: slice) -> Array:
+        size = rows.stop - rows.start
         x_counts = _redrawn(x_rest, size, rest_rng) + sum(batch.x_counts for batch in drawn)
         y_counts = _redrawn(y_rest, size, rest_rng) + sum(batch.y_counts for batch in drawn)
         overall = method(replace(everyone, x_counts=x_counts, y_counts=y_counts)).equated
-        gaps.append(np.stack([method(batch).equated - overall for batch in drawn], axis=1))
-    return np.concatenate(gaps)
+        return np.stack([method(batch).equated - overall for batch in drawn], axis=1)
+
+    def draw(size: int) -> list[NeatData]:
+        return [sampler.draw(size) for sampler in samplers]
+
+    size = max(1, CELLS_A_BATCH // (max(x_rest.size, y_rest.size) * len(parts)))
+    return np.concatenate(in_batches(draw, gaps, reps, size, description="Subgroups"))
 
 
 def _redrawn(counts: Array, reps: int, rng: np.random.Generator) -> Array:

@@ -4,6 +4,7 @@ from math import erfc, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from equate_lib._util.arrays import Array
 from equate_lib.data.scores import tabulate
@@ -54,8 +55,6 @@ def mantel_haenszel(x_item: Array, x_match: Array, y_item: Array, y_match: Array
 
 def deltas(shares: Array, n: int) -> Array:
     """Difficulties as 13 - 4 z(p). A share of 0 or 1 is moved inward by half a person."""
-    from scipy.special import ndtri
-
     return np.asarray(13 - 4 * ndtri(np.clip(shares, 0.5 / n, 1 - 0.5 / n)))
 
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 
 from equate_lib.data import NeatData
 from equate_lib.diagnostics.findings import Finding, status
@@ -99,8 +100,6 @@ def smoothing_fit(data: NeatData, method: Method | None) -> Finding:
 
 def _misfit(fit: LogLinearFit, margin: str) -> tuple[float, float]:
     """A margin's largest change in percentile rank, as a share, and a chi-squared p-value."""
-    from scipy.special import chdtrc
-
     observed, fitted = fit.margins(margin)
     excess = observed - fitted
     gap = float(np.abs(np.cumsum(excess) - excess / 2).max() / observed.sum())

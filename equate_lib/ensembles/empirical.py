@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from equate_lib._util.arrays import Array, Rng, generator
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.validators import require_choice, require_count, require_number
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.parameters import LOGISTIC_D
@@ -19,7 +19,7 @@ from equate_lib.methods.registry import LEARNERS, Methods, labelled_methods, reg
 from equate_lib.notes import Note, note_where, score_ranges
 from equate_lib.populations.measures import SCORE_ERRORS, errors_by_score
 from equate_lib.populations.pools import Pool
-from equate_lib.populations.simulated import Population, require_number
+from equate_lib.populations.simulated import Population
 
 SMALLEST_POOL = 100
 _POINTS_THAT_MATTER = 0.5
@@ -54,8 +54,8 @@ def empirical_ensemble(
     check_power(power)
     require_choice("error", error, SCORE_ERRORS)
     pool_size = require_count("pool_size", pool_size, minimum=SMALLEST_POOL)
-    ability_sd = require_number("ability_sd", ability_sd, positive=True)
-    D = require_number("D", D, positive=True)
+    ability_sd = require_number("ability_sd", ability_sd, above=0)
+    D = require_number("D", D, above=0)
     _require_items(data)
     seed = recorded_seed(rng)
     methods = seeded_methods(labelled_methods(learners), seed)
@@ -127,12 +127,8 @@ def recorded_seed(rng: Rng) -> int:
 def seeded_methods(methods: Mapping[str, Method], seed: int) -> dict[str, Method]:
     """The same methods, with a seed derived from `seed` for any that takes one and has none."""
     seeds = np.random.SeedSequence(seed).generate_state(len(methods)).tolist()
-    return {
-        label: method.with_options(rng=own)
-        if "rng" in method.defaults and method.options.get("rng") is None
-        else method
-        for (label, method), own in zip(methods.items(), seeds, strict=True)
-    }
+    pairs = zip(methods.items(), seeds, strict=True)
+    return {label: method.seeded(own) for (label, method), own in pairs}
 
 
 def _unlinked(population: Population) -> tuple[Note, ...]:

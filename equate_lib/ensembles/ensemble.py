@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array, ReadOnlyMapping, frozen
+from equate_lib._util.validators import require_flag
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion, tidy_numbers
-from equate_lib.ensembles.monotone import made_monotone
+from equate_lib.data.monotone import made_monotone
 from equate_lib.ensembles.stored import Scales, describe_learner, restore_learners
 from equate_lib.errors import FitError, InputError
 from equate_lib.methods.base import Method
@@ -71,8 +72,7 @@ class Ensemble(Method):
         scales: NeatData | Scales | None = None,
         monotone: bool = False,
     ) -> None:
-        if not isinstance(monotone, bool):
-            raise InputError(f"monotone={monotone!r} must be True or False.")
+        monotone = require_flag("monotone", monotone)
         methods = labelled_methods(learners)
         first, *others = methods.values()
         super().__init__(

@@ -1,6 +1,5 @@
 """From each learner's error to its weight (Jiang et al., 2023)."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.validators import is_number, refusal
 from equate_lib.errors import InputError
 
 # Errors that are equal on paper can differ in their last digits as floats.
@@ -49,8 +49,8 @@ def error_weights(errors: ArrayLike | pd.DataFrame, *, power: float = 1.0) -> Ar
 
 
 def check_power(power: Any) -> float:
-    if isinstance(power, bool) or not isinstance(power, Real) or not float(power) >= 0:
-        raise InputError(f"power={power!r} must be a number from 0 up, such as 1, 2 or 50.")
+    if not ((is_number(power) and power >= 0) or np.array_equal(power, np.inf)):
+        raise refusal("power", power, "must be a number from 0 up, such as 1, 2 or 50.")
     return float(power)
 
 

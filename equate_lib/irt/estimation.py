@@ -1,16 +1,16 @@
 """From groups of responses to the posterior's mode: what is free, and where the search starts."""
 
 from dataclasses import dataclass
-from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
+from scipy.special import expit
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.threads import single_threaded
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.validators import require_choice, require_count, require_number
 from equate_lib.data.parameters import LOGISTIC_D, ItemParameters
-from equate_lib.errors import FitError, InputError
+from equate_lib.errors import FitError
 from equate_lib.irt.groups import Group
 from equate_lib.irt.optimiser import Convergence, maximise
 from equate_lib.irt.posterior import GUESSING, INTERCEPT, SLOPE, Evaluation, Posterior
@@ -37,8 +37,7 @@ class Settings:
         require_choice("model", self.model, MODELS)
         require_count("points", self.points, minimum=11)
         require_count("max_iterations", self.max_iterations)
-        if not isinstance(self.tolerance, Real) or not 0 < self.tolerance < np.inf:
-            raise InputError(f"tolerance={self.tolerance!r} must be positive, such as 1e-6.")
+        require_number("tolerance", self.tolerance, above=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +150,6 @@ def _difficulty_for(share: float, slope: float, c: float, mean: float, sd: float
     """The b at which a normal group would get this share right."""
     theta, weights = quadrature(31)
     candidates = np.linspace(25, -25, 201) / slope
-    known = 1 / (1 + np.exp(-slope * (sd * theta - candidates[:, None])))
+    known = expit(slope * (sd * theta - candidates[:, None]))
     shares = c + (1 - c) * (known @ weights)
     return mean + float(np.interp(share, shares, candidates))

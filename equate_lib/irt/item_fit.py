@@ -2,8 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.irt.estimation import Solution
 from equate_lib.irt.groups import NOT_PRESENTED
@@ -17,7 +19,7 @@ def item_by_score(solution: Solution, item: object) -> pd.DataFrame:
     names = np.array(solution.parameters.names)[solution.modelled].tolist()
     if str(item) not in names:
         known = str(item) in solution.parameters.names
-        cause = "Everyone answered it alike." if known else f"Items are {', '.join(names[:5])}, ..."
+        cause = "Everyone answered it alike." if known else f"Items are {listed(names)}."
         raise InputError(f"The item {item!r} has no fitted curve. {cause}")
     groups, frames = solution.posterior.groups, []
     for index, group in enumerate(groups):
@@ -59,8 +61,6 @@ def _score_tables(solution: Solution, index: int) -> tuple[Array, Array, Array]:
 
 def item_fit(solution: Solution) -> pd.DataFrame:
     """The S-X2 test of Orlando and Thissen (2000), and the size of each item's misfit."""
-    from scipy.special import chdtrc
-
     posterior, counts = solution.posterior, solution.mode.counts
     statistic, cells = np.zeros((2, len(counts.right)))
     for index, group in enumerate(posterior.groups):

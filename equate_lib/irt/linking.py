@@ -1,15 +1,15 @@
 """Putting two separate calibrations on one scale, through the items that they share."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.optimize import least_squares
 
 from equate_lib._util.arrays import Array
-from equate_lib._util.validators import require_choice
+from equate_lib._util.validators import require_choice, require_flag, require_number
 from equate_lib.data.items import AnchorItems, counting_notes, pair_anchor
 from equate_lib.data.parameters import ItemParameters, ParametersLike, as_parameters
 from equate_lib.errors import FitError, InputError
@@ -47,12 +47,8 @@ class Link:
     notes: tuple[Note, ...] = ()
 
     def __post_init__(self) -> None:
-        numbers = isinstance(self.slope, Real) and isinstance(self.intercept, Real)
-        if not (numbers and 0 < self.slope < np.inf and np.isfinite(self.intercept)):
-            raise InputError(
-                f"A link needs a positive slope and a finite intercept; got {self.slope!r} and "
-                f"{self.intercept!r}."
-            )
+        require_number("slope", self.slope, above=0)
+        require_number("intercept", self.intercept)
 
     def apply(self, parameters: ParametersLike) -> ItemParameters:
         """Items on X's scale, moved to Y's."""
@@ -96,8 +92,7 @@ def link(
     on_x, on_y = pair_anchor(x.names, y.names, anchor_items)
     notes = list(counting_notes(x.names, on_x))
     x, y = x.take([x.names.index(n) for n in on_x]), y.take([y.names.index(n) for n in on_y])
-    if not isinstance(symmetric, bool | np.bool_):
-        raise InputError(f"symmetric={symmetric!r} must be True or False.")
+    symmetric = require_flag("symmetric", symmetric)
     if (falling := (x.a <= 0) | (y.a <= 0)).any():
         message = (
             f"Anchor items with an a of 0 or less distort the link: {name_items(on_x, falling)}. "
@@ -162,8 +157,6 @@ def _by_curves(
     weights: Array,
     symmetric: bool,
 ) -> tuple[float, float]:
-    from scipy.optimize import least_squares
-
     roots, on_x, on_y = np.sqrt(weights / weights.sum()), x.probability(theta), y.probability(theta)
 
     def residuals(line: Array) -> Array:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from math import lgamma, log, pi
 
 import numpy as np
+from scipy.special import expit
 
 from equate_lib._util.arrays import Array
 from equate_lib.data.parameters import LOGISTIC_D
@@ -94,7 +95,7 @@ class Posterior:
         """Slopes, intercepts and c, each (..., J), at points (..., J + 1, 3)."""
         slope, intercept, c = (point[..., :-1, column] for column in range(3))
         slope = np.exp(slope, out=slope.copy(), where=self.logged)
-        return slope, intercept, np.where(self.logit, 1 / (1 + np.exp(-c)), c)
+        return slope, intercept, np.where(self.logit, expit(c), c)
 
     def stretch(self, slope: Array, c: Array) -> tuple[Array, Array]:
         """How fast slopes and c change with their entries in a point."""

@@ -1,19 +1,18 @@
 """Checking a frame of right and wrong answers for calibration."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.data import NeatData
-from equate_lib.data.parameters import unique_names
-from equate_lib.data.scores import examinees_by_items, name_rows, numeric_column
+from equate_lib.data.item_scores import item_frame, require_scores
 from equate_lib.errors import InputError
 from equate_lib.irt.groups import NOT_PRESENTED, Group
 from equate_lib.notes import Note
-
-_NAMED = 6
 
 
 def read_group(
@@ -83,26 +82,16 @@ def _design_notes(group: Group, names: tuple[str, ...]) -> list[Note]:
 def _answers(responses: Any, missing: Any) -> tuple[Array, tuple[str, ...], pd.Index]:
     if isinstance(responses, NeatData):
         raise InputError("calibrate takes one form's frame. For both, use calibrate_concurrent.")
-    if not isinstance(responses, pd.DataFrame):
-        responses = examinees_by_items(responses, "Responses")
-        responses.columns = range(1, responses.shape[1] + 1)
-    if responses.empty:
+    frame = item_frame(responses, "The form", missing, first=1)
+    if frame.empty:
         raise InputError("The frame holds no responses.")
-    names = unique_names(responses.columns, "columns of the responses")
-    answers = np.empty(responses.shape, dtype=np.int8)
-    no_codes = isinstance(missing, tuple) and not missing
-    for j, (name, (_, column)) in enumerate(zip(names, responses.items(), strict=True)):
-        if not (no_codes and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iubf"):
-            column = numeric_column(column, f"Item {name!r}", missing)
-        values = np.ascontiguousarray(column.to_numpy())
-        right, blank = values == 1, values != values
-        if (wrong := ~(right | blank | (values == 0))).any():
-            raise InputError(
-                f"Item {name!r} is not 0 or 1 in {name_rows(column, wrong)}. Drop columns that "
-                "are not right-or-wrong items, or declare a code for no answer with missing=."
-            )
-        answers[:, j] = right.view(np.int8) - blank.view(np.int8)
-    return answers, names, responses.index
+    answers = np.empty(frame.shape, dtype=np.int8)
+    for j, (_, column) in enumerate(frame.items()):
+        require_scores(column, "The form", 1, 1, ", or declare a code for no answer with missing=")
+        answers[:, j] = (
+            np.rint(column.fillna(NOT_PRESENTED)) if column.dtype.kind == "f" else column
+        )
+    return answers, tuple(frame.columns), frame.index
 
 
 def checked_weights(weights: Any, size: int) -> Array:
@@ -122,6 +111,4 @@ def checked_weights(weights: Any, size: int) -> Array:
 
 def name_items(names: tuple[str, ...], selected: Array) -> str:
     """The first few selected items."""
-    chosen = [names[j] for j in np.flatnonzero(selected)]
-    more = f" and {len(chosen) - _NAMED} more" if len(chosen) > _NAMED else ""
-    return ", ".join(chosen[:_NAMED]) + more
+    return listed(compress(names, selected))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize.elementwise import find_root
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.validators import require_count
@@ -10,7 +11,6 @@ from equate_lib.data.parameters import ItemParameters
 ABILITY_LIMIT = 6.0
 
 _SEARCH_LIMIT = 1e6
-_BISECTIONS = 52
 
 
 def quadrature(points: int = 61) -> tuple[Array, Array]:
@@ -73,11 +73,12 @@ def ability_at(parameters: ItemParameters, true_scores: ArrayLike) -> Array:
     [0.5, nan]
     """
     targets = np.asarray(true_scores, dtype=float)
-    # Bisecting on asinh(theta) is as exact near 0 as it is far out, where a weak item leads.
-    middle, reach = np.zeros(targets.shape), np.arcsinh(_SEARCH_LIMIT)
-    for _ in range(_BISECTIONS):
-        reach /= 2
-        short = parameters.probability(np.sinh(middle)).sum(axis=-1) < targets
-        middle += np.where(short, reach, -reach)
+
+    def excess(position: Array, target: Array) -> Array:
+        return parameters.probability(np.sinh(position)).sum(axis=-1) - target
+
+    # A search on asinh(theta) is as exact near 0 as it is far out, where a weak item leads.
+    reach = np.arcsinh(_SEARCH_LIMIT)
+    theta = np.sinh(find_root(excess, (-reach, reach), args=(targets,)).x)
     lowest, highest = parameters.probability([-_SEARCH_LIMIT, _SEARCH_LIMIT]).sum(axis=-1)
-    return np.where((targets > lowest + 1e-9) & (targets < highest - 1e-9), np.sinh(middle), np.nan)
+    return np.where((targets > lowest + 1e-9) & (targets < highest - 1e-9), theta, np.nan)

@@ -1,14 +1,12 @@
 """Each form's item parameters on its own group's scale."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from equate_lib.data import FormItems, NeatData
 from equate_lib.data.parameters import ItemParameters
 from equate_lib.irt.calibration import calibrate, response_forms
 from equate_lib.irt.priors import PriorsLike, resolve_priors
-from equate_lib.notes import Note
+from equate_lib.notes import Note, about_form
 
 SUPPLIED = Note("parameters_supplied", "The item parameters were taken as given.")
 
@@ -33,4 +31,4 @@ def frame_of(items: FormItems) -> pd.DataFrame:
 
 
 def of_form(form: str, notes: tuple[Note, ...]) -> tuple[Note, ...]:
-    return tuple(replace(note, message=f"Form {form}: {note.message}") for note in notes)
+    return tuple(about_form(form, note) for note in notes)

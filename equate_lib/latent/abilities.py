@@ -112,10 +112,6 @@ def softmax(logs: Array) -> Array:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def logistic(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
-
-
 def form_contrasts(curves: Array, abilities: Array) -> tuple[Array, Array]:
     """Form Y's level and spread minus form X's, and their derivatives (2, 2, Q) by the curves.
 

@@ -8,6 +8,7 @@ stretch the gap between the groups to please them.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from equate_lib._util.arrays import Array
 from equate_lib.data import FormItems, NeatData
@@ -19,7 +20,6 @@ from equate_lib.latent.abilities import (
     LatentPopulation,
     Layout,
     form_contrasts,
-    logistic,
 )
 from equate_lib.latent.posterior import Posterior, maximise
 
@@ -179,7 +179,7 @@ def _curves(layout: Layout, parameters: Array) -> tuple[Array, Array]:
     """The chance of a right answer (Q, J), and its derivatives by the item's three (Q, 3, J)."""
     log_slope, intercept, floor = parameters[ABILITY_TERMS:].reshape(3, -1)
     stretched = layout.theta[:, None] * np.exp(log_slope.clip(-8, 3))
-    knows, guess = logistic((stretched + intercept).clip(-20, 20)), logistic(floor.clip(-12, 5))
+    knows, guess = expit((stretched + intercept).clip(-20, 20)), expit(floor.clip(-12, 5))
     wrong = (1 - guess) * (1 - knows)
     return 1 - wrong, np.stack([wrong * knows * stretched, wrong * knows, wrong * guess], axis=1)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from scipy.special import expit
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import NeatData
@@ -19,7 +20,6 @@ from equate_lib.latent.abilities import (
     LatentPopulation,
     Layout,
     form_contrasts,
-    logistic,
     softmax,
 )
 from equate_lib.latent.posterior import Posterior, maximise
@@ -190,7 +190,7 @@ def _covariance(layout: Layout, tables: list[Array], parameters: Array, sd: Arra
 
 
 def _contrasts(layout: Layout, mode: Array) -> tuple[Array, Array]:
-    curves = logistic(_curves(layout, nudged(mode))[0][:, :2])
+    curves = expit(_curves(layout, nudged(mode))[0][:, :2].clip(-30, 30))
     forms, by_curve = form_contrasts(curves[0], layout.abilities(mode[:ABILITY_TERMS]))
     slopes = np.einsum("cfq,pfq->cp", by_curve, (curves[1:] - curves[0]) / NUDGE)
     return np.r_[mode[:2], forms], np.r_[np.eye(2, mode.size), slopes]

@@ -1,12 +1,12 @@
 """The `bandwidth` option of the kernel methods (von Davier, Holland and Thayer, 2004)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.validators import is_number
 from equate_lib.errors import InputError
 from equate_lib.methods.continuous import Gaussian
 
@@ -30,15 +30,13 @@ def checked_bandwidths(bandwidth: Bandwidth, names: Sequence[str], step: float) 
         given = [bandwidth[name] for name in names] if set(bandwidth) == set(names) else []
     elif isinstance(bandwidth, list | tuple | np.ndarray):
         given = np.ravel(np.asarray(bandwidth, dtype=object)).tolist()
-    numbers = [h for h in given if isinstance(h, Real) and not isinstance(h, bool)]
-    if len(given) != len(names) or sum(1e-3 <= float(h) / step <= 1e6 for h in numbers) < len(
-        names
-    ):
+    usable = [h for h in given if is_number(h) and 1e-3 <= h / step <= 1e6]
+    if not len(usable) == len(given) == len(names):
         raise InputError(
             f"bandwidth={bandwidth!r} must be 'pen1', 'pen1_pen2', a number of score points from "
             f"{1e-3 * step:g} to {1e6 * step:g}, or one such number for each of {', '.join(names)}."
         )
-    return [float(h) / step for h in numbers]
+    return [float(h) / step for h in usable]
 
 
 def choose_bandwidth(p: Array, rule: str | float) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from equate_lib._util.arrays import Array, ReadOnlyMapping
+from equate_lib._util.arrays import Array, ReadOnlyMapping, Rng
 from equate_lib._util.text import suggest
 from equate_lib._util.threads import single_threaded
 from equate_lib.data import NeatData
@@ -85,6 +85,21 @@ class Method:
         """The same method with these options as well."""
         return replace(self, options={**self.options, **options}) if options else self
 
+    @property
+    def is_random(self) -> bool:
+        """Whether it draws random numbers, and so takes `rng`."""
+        return "rng" in self.defaults
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it is array work on the score tables alone, cheap to repeat on resamples."""
+        return self.batched and not self.uses_responses and not self.is_random
+
+    def seeded(self, rng: Rng) -> Self:
+        """The same method with this seed, if it draws random numbers and has none of its own."""
+        unseeded = self.is_random and self.options.get("rng") is None
+        return self.with_options(rng=rng) if unseeded else self
+
     @single_threaded()
     def __call__(self, data: NeatData) -> Conversion:
         """Equate. One data set that fails raises an error; in a batch it becomes a row of NaN."""
@@ -94,7 +109,9 @@ class Method:
         failed = result.failed | data.unusable
         if failed.ndim == 0 and failed:
             causes = " ".join(note.message for note in result.warnings)
-            raise FitError(f"{self.name} has no answer for these data. {causes}".strip())
+            raise FitError(
+                f"{self.name} has no answer for these data. {causes}".strip(), method=self.name
+            )
         equated = np.where(failed[..., None], np.nan, result.equated)
         failures = note_where(failed, "failed", f"{self.name} had no answer.")
         return replace(

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
 
 from equate_lib._util.arrays import Array
 from equate_lib.data import distributions
@@ -99,8 +100,6 @@ class Gaussian:
 
         Logs keep the scores that lie far beyond every examinee apart.
         """
-        from scipy.special import log_ndtr
-
         z, log_p = self._z(points), np.log(self.p)[..., None, :]
         terms = log_p + log_ndtr(side[..., None] * z)
         top = terms.max(axis=-1, keepdims=True)
@@ -112,8 +111,6 @@ class Gaussian:
         return np.where(distributions.percentile_rank(self.p, points) <= 0.5, 1.0, -1.0)
 
     def equate(self, target: Self, points: Array | None) -> Array:
-        from scipy.special import ndtri_exp
-
         points = np.arange(self.p.shape[-1], dtype=float) if points is None else points
         side = self._side(points)
         wanted = self._tail(points, side)[0]
@@ -137,8 +134,6 @@ class Gaussian:
         return guess
 
     def derivatives(self, points: Array, *, as_target: bool) -> tuple[Array, Array]:
-        from scipy.special import log_ndtr
-
         side = np.where(self._tail(points, np.ones(points.size))[0] <= np.log(0.5), 1.0, -1.0)
         tail, density = self._tail(points, side)
         logs = log_ndtr(side[:, None] * self._z(points)) - tail[:, None]

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import ReadOnlyMapping
-from equate_lib._util.validators import require_choice
+from equate_lib._util.validators import require_choice, require_number
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.data.distributions import equipercentile
@@ -97,7 +96,7 @@ class LocalEquating:
 
     def __getitem__(self, level: float) -> Conversion:
         for known, conversion in zip(self.levels, self._conversions, strict=True):
-            if abs(known - _checked_level(level)) < 1e-9:
+            if abs(known - require_number("level", level)) < 1e-9:
                 return conversion
         raise InputError(f"{level:g} is not among this family's levels: {self._listed()}.")
 
@@ -106,7 +105,7 @@ class LocalEquating:
 
     def method(self, level: float) -> Method:
         """One member as a method, to bootstrap or to apply to other data."""
-        return self._method.with_options(level=_checked_level(level))
+        return self._method.with_options(level=require_number("level", level))
 
     @property
     def methods(self) -> Mapping[str, Method]:
@@ -156,7 +155,7 @@ def local_equating(
         levels = shared if given == "anchor" else _ABILITIES
     listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
     method, members, notes = _FAMILIES[given].with_options(**options), {}, [*data.notes]
-    for level in map(_checked_level, listed):
+    for level in (require_number("level", level) for level in listed):
         try:
             members[level] = method.with_options(level=level)(data)
         except FitError as error:
@@ -167,9 +166,3 @@ def local_equating(
         raise FitError(" ".join(["No level has a conversion.", *(n.message for n in notes)]))
     unique = tuple(dict.fromkeys(notes))
     return LocalEquating(given, tuple(members), unique, tuple(members.values()), method)
-
-
-def _checked_level(level: Any) -> float:
-    if isinstance(level, bool) or not isinstance(level, Real) or not np.isfinite(float(level)):
-        raise InputError(f"The level {level!r} must be a number.")
-    return float(level)

@@ -5,12 +5,12 @@ chapters 4 and 5).
 """
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.validators import is_number
 from equate_lib.data import NeatData
 from equate_lib.data.distributions import mean_and_variance, proportions
 from equate_lib.data.tables import anchor_margin
@@ -37,7 +37,7 @@ def synthetic_weight(data: NeatData, weight: Weight) -> Array:
     x, y = data.moments
     if isinstance(weight, str) and weight == "proportional":
         return np.asarray(x.n / (x.n + y.n))
-    if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
+    if not (is_number(weight) and 0 <= weight <= 1):
         raise InputError(
             f"weight={weight!r} must be group X's share, from 0 to 1, or 'proportional'."
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.irt.calibration import ParametersLike, as_parameters
 from equate_lib.irt.results import Calibration
@@ -30,7 +31,7 @@ def item_curves(
     known = as_parameters(parameters)
     chosen = [items] if isinstance(items, str) else [str(item) for item in items]
     if absent := [name for name in chosen if name not in known.names]:
-        raise InputError(f"There is no item {absent[0]!r}. Items are {', '.join(known.names[:5])}.")
+        raise InputError(f"There is no item {absent[0]!r}. Items are {listed(known.names)}.")
     ax, chances = style.axes(ax), known.probability(_THETA)
     others = ~np.isin(known.names, chosen)
     if others.any():

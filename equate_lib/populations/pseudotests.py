@@ -1,24 +1,27 @@
 """Pseudo-tests: two forms cut from one real test, so that the true conversion is known."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from equate_lib._util.arrays import Array, Rng, frozen, generator
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.text import listed
+from equate_lib._util.validators import require_choice, require_count, require_number
 from equate_lib.data import FormItems, NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.distributions import equipercentile
+from equate_lib.data.item_scores import item_frame, require_scores
 from equate_lib.data.neat import ANCHOR_TYPES
-from equate_lib.data.parameters import unique_names
 from equate_lib.errors import InputError
 
 _STEEPEST_SELECTION = 20.0
 _FORM_GAP_TOLERANCE = 0.02
+_MOST_POINTS = 100
 _SWAPS = 2000
 
 
@@ -151,9 +154,8 @@ def pseudo_test(
     require_choice("anchor", anchor, ANCHOR_TYPES)
     names, scores = _item_scores(responses)
     sizes = (require_count("anchor_items", anchor_items), *_pair("unique_items", unique_items))
-    for name, gap in {"group_gap": group_gap, "form_gap": form_gap or 0}.items():
-        if not isinstance(gap, Real) or not np.isfinite(float(gap)):
-            raise InputError(f"{name}={gap!r} must be a number of SDs, such as 0.5.")
+    require_number("group_gap", group_gap)
+    require_number("form_gap", form_gap or 0)
     if sum(sizes) + (group_gap != 0) > len(names):
         raise InputError(
             f"The forms and the anchor take {sum(sizes)} items, and a group gap needs some left "
@@ -182,21 +184,14 @@ def _pair(name: str, value: Any) -> tuple[int, int]:
 
 
 def _item_scores(responses: Any) -> tuple[tuple[str, ...], Array]:
-    if np.ndim(responses) != 2 or len(responses) < 2:
-        raise InputError("The responses must be a frame of examinees by items.")
-    frame = pd.DataFrame(responses)
-    names = unique_names(frame.columns, "responses")
-    try:
-        scores = frame.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
-        raise InputError("The responses must be numbers; drop names and other text.") from None
-    usable = ((scores >= 0) & (scores <= 100) & (scores == np.rint(scores))).all(axis=0)
-    if not usable.all():
-        raise InputError(
-            f"Item {names[int(np.argmin(usable))]} has a blank, or a score that is not a whole "
-            "number from 0 to 100. A pseudo-test needs everyone's score on every item."
-        )
-    return names, scores.astype(np.int8)
+    frame = item_frame(responses, "The test")
+    for _, column in frame.items():
+        require_scores(column, "The test", _MOST_POINTS, 1, "")
+    if len(frame) < 2:
+        raise InputError("A pseudo-test needs the responses of many examinees.")
+    if (blank := frame.columns[frame.isna().any()]).size:
+        raise InputError(f"Item {listed(blank)} has a blank. A pseudo-test needs every score.")
+    return tuple(frame.columns), np.rint(frame.to_numpy()).astype(np.int8)
 
 
 def _exchange_items(
@@ -242,17 +237,12 @@ def _selection(unused: Array, totals: Array, gap: float) -> Array:
     standard = np.sign(gap) * (unused - unused.mean()) / (unused.std() or 1)
 
     def chances(slope: float) -> Array:
-        return (1 - np.tanh(slope * standard / 2)) / 2
+        return expit(-slope * standard)
 
-    low, high = 0.0, _STEEPEST_SELECTION
-    widest = np.sign(gap) * _group_gap(chances(high), totals)
+    widest = np.sign(gap) * _group_gap(chances(_STEEPEST_SELECTION), totals)
     if not widest >= abs(gap):
         raise InputError(
             f"The unused items can part the groups by at most {max(widest, 0):.2f} SD, not "
             f"{abs(gap):g}. Lower group_gap, or leave more items unused."
         )
-    for _ in range(25):
-        middle = (low + high) / 2
-        short = abs(_group_gap(chances(middle), totals)) < abs(gap)
-        low, high = (middle, high) if short else (low, middle)
-    return chances(high)
+    return chances(brentq(lambda s: _group_gap(chances(s), totals) - gap, 0, _STEEPEST_SELECTION))

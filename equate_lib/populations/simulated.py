@@ -2,13 +2,18 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from equate_lib._util.arrays import Array, ReadOnlyMapping, Rng, generator
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.validators import (
+    require_choice,
+    require_count,
+    require_flag,
+    require_number,
+    require_share,
+)
 from equate_lib.data import FormItems, ItemParameters, NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.distributions import equipercentile
@@ -110,7 +115,7 @@ class Population:
                 "Shorten it, or make it external."
             )
         shift = require_number("difficulty", difficulty)
-        a = require_number("discrimination", discrimination, positive=True)
+        a = require_number("discrimination", discrimination, above=0)
         c = require_number("guessing", guessing)
 
         def form(prefix: str, size: int, shift: float) -> ItemParameters:
@@ -119,7 +124,7 @@ class Population:
             names = [f"{p}{j + 1:02}" for p, n in (("v", common), (prefix, size)) for j in range(n)]
             return ItemParameters(np.full_like(b, a), b, np.full_like(b, c), tuple(names))
 
-        ability = require_number("gap", gap), require_number("sd_ratio", sd_ratio, positive=True)
+        ability = require_number("gap", gap), require_number("sd_ratio", sd_ratio, above=0)
         return cls(form("x", own[0], shift), form("y", own[1], 0), anchor=anchor, y_ability=ability)
 
     @classmethod
@@ -136,8 +141,7 @@ class Population:
         """
         if not isinstance(data, NeatData) or data.batch_shape:
             raise InputError("A population is fitted to one NeatData with responses or parameters.")
-        if not isinstance(linked, bool):
-            raise InputError(f"linked={linked!r} must be True or False.")
+        linked = require_flag("linked", linked)
         x, y, notes = form_parameters(data)
         assert data.x_items is not None
         assert data.y_items is not None
@@ -170,8 +174,7 @@ class Population:
 
     def true_conversion(self, *, weight: float = 1.0) -> Conversion:
         """The exact equipercentile function in a mixture with this share of group X."""
-        if not 0 <= require_number("weight", weight) <= 1:
-            raise InputError(f"weight={weight!r} must be group X's share, from 0 to 1.")
+        weight = require_share("weight", weight)
         shares = [(g, share) for g, share in (("X", weight), ("Y", 1 - weight)) if share]
         x, y = (
             np.sum([share * self.distribution(form, group=g) for g, share in shares], axis=0)
@@ -284,16 +287,6 @@ def _draw_tables(
     return counts.reshape(*batch, *probabilities.shape)
 
 
-def require_number(name: str, value: Any, *, positive: bool = False) -> float:
-    """Return `value` if it is a finite number, and refuse it otherwise."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
-    if not np.isfinite(number) or (positive and number <= 0):
-        raise InputError(
-            f"{name}={value!r} must be a {'positive' if positive else 'finite'} number."
-        )
-    return number
-
-
 def _pair(name: str, value: Any) -> tuple[int, int]:
     value = value.tolist() if isinstance(value, np.ndarray) else value
     x, y = value if isinstance(value, tuple | list) and len(value) == 2 else (value, value)
@@ -304,4 +297,4 @@ def _checked_ability(name: str, value: Any) -> Ability:
     if not isinstance(value, tuple | list | np.ndarray) or len(value) != 2:
         raise InputError(f"{name}={value!r} must be a mean and a standard deviation, as in (0, 1).")
     mean, sd = value
-    return require_number(f"{name}'s mean", mean), require_number(f"{name}'s SD", sd, positive=True)
+    return require_number(f"{name}'s mean", mean), require_number(f"{name}'s SD", sd, above=0)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
-from equate_lib.reading.cells import some
 from equate_lib.reading.columns import pick
 from equate_lib.reading.headings import family, is_anchor_item, same, stem, words
 from equate_lib.reading.sources import naming
@@ -50,7 +50,7 @@ class Items:
             if by_position and not self.ordered and len(set(map(stem, self.names))) > 1:
                 raise InputError(
                     "A long file has no item order, so give its anchor items by name with "
-                    f"{self.options.side}_anchor_items=. Its items are {some(self.names)}."
+                    f"{self.options.side}_anchor_items=. Its items are {listed(self.names)}."
                     f"{_hint(self)}"
                 )
         if not found:
@@ -69,7 +69,7 @@ def anchor_of_one(items: Items, top: float, notes: list[Note]) -> list[str]:
     letters = {family(name) for name in items.names}
     if rare and len(rare) == top and family(rare[0]) in ("a", "v") and "b" not in letters:
         message = (
-            f"Form {items.options.letter}: {some(rare)} were taken for the anchor, because of "
+            f"Form {items.options.letter}: {listed(rare)} were taken for the anchor, because of "
             f"their names and because the other file's anchor is out of {top:g}. Confirm or "
             "correct this with anchor_items=."
         )
@@ -92,8 +92,8 @@ def _set_apart(items: Items) -> list[str]:
 def _hint(items: Items, where: str = "") -> str:
     if not (rare := _set_apart(items)) or (where and not items.ordered):
         return ""
-    listed = [str(items.names.index(name) + 1) for name in rare] if items.ordered else rare
-    return f" If they are {some(rare)}{where}, give anchor_items={','.join(listed)}."
+    asked = [str(items.names.index(name) + 1) for name in rare] if items.ordered else rare
+    return f" If they are {listed(rare)}{where}, give anchor_items={','.join(asked)}."
 
 
 def anchor_of_both(new: Items, old: Items, notes: list[Note]) -> dict[str, str]:
@@ -141,8 +141,9 @@ def anchor_of_both(new: Items, old: Items, notes: list[Note]) -> dict[str, str]:
     unused = [name for name in shared if name not in pairs]
     if unused and (strangers := [name for name in pairs if name not in shared]):
         message = (
-            f"The anchor has {some(strangers)}, named differently on the old form, but not "
-            f"{some(unused)}, named alike on both. Check anchor_items=: positions count items only."
+            f"The anchor has {listed(strangers)}, named differently on the old form, but not "
+            f"{listed(unused)}, named alike on both. Check anchor_items=: positions count items "
+            "only."
         )
         notes.append(Note("anchor_against_names", message, "warning"))
     return pairs

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.text import listed
 from equate_lib.data import FormItems, NeatData, RowAccount
 from equate_lib.data.responses import score_forms
 from equate_lib.data.scores import inferred_scales_note, resolve_scales, steps_in_scales
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
-from equate_lib.reading.cells import on_lines, some
+from equate_lib.reading.cells import on_lines
 from equate_lib.reading.form import Form
 from equate_lib.reading.headings import same
 from equate_lib.settings.reading import FileOptions
@@ -65,7 +66,7 @@ def _item_max(forms: Sequence[Form], options: FileOptions) -> dict[str, float]:
         given = {same(name): points for name, points in options.item_max.items()}
         if unknown := [name for name in options.item_max if same(name) not in map(same, items)]:
             raise InputError(
-                f"item_max= names {some(unknown)}, not among the items: {some(items)}."
+                f"item_max= names {listed(unknown)}, not among the items: {listed(items)}."
             )
         worth |= {name: given[same(name)] for name in items if same(name) in given}
     elif options.item_max is not None:
@@ -119,7 +120,7 @@ def _score_alone(
         missing=(),
         step=options.step,
     )
-    notes = [note for note in scored.notes if note.message.startswith(f"Form {letter}")]
+    notes = [note for note in scored.notes if note.form == ("new", "old")[k]]
     return (scored.x, scored.y)[k], scored.rows[k], notes
 
 

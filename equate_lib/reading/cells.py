@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 
 _NOT_SAT = {"absent", "abs", "dns", "no show", "no-show", "did not attend", "did not sit"}
 ABSENT = _NOT_SAT | {"dna", "not attempted", "withdrawn", "deferred", "excused", "ill", "sick"}
@@ -165,15 +166,5 @@ def shown(text: str) -> str:
     return f"text of {len(text)} characters"
 
 
-def some(names: Iterable[Any], most: int = 8) -> str:
-    """
-    >>> some([2, 5, 9], most=2)
-    '2, 5 and 1 more'
-    """
-    names = list(names)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
-
-
 def on_lines(lines: Sequence[int] | Array) -> str:
-    return f"line{'s' if len(lines) > 1 else ''} {some(lines, 5)}"
+    return f"line{'s' if len(lines) > 1 else ''} {listed(lines, 5)}"

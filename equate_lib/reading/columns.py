@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading.cells import (
@@ -17,7 +18,6 @@ from equate_lib.reading.cells import (
     is_option,
     no_score_test,
     number,
-    some,
 )
 from equate_lib.reading.headings import (
     family,
@@ -67,7 +67,7 @@ def pick(names: Sequence[str], wanted: Sequence[str], option: str) -> list[int]:
         else:
             typed = next((given for given in wanted if same(given) == part), part)
             raise InputError(
-                f"{option}= names {typed}, which is not among these {len(names)}: {some(names)}."
+                f"{option}= names {typed}, which is not among these {len(names)}: {listed(names)}."
             )
     if repeated := [j for j, count in Counter(found).items() if count > 1]:
         raise InputError(f"{option}= names {names[repeated[0]]} twice. Name each once.")
@@ -118,8 +118,8 @@ def score_column(table: Table, job: str) -> int | None:
     values = [table.columns[j].numbers() for j in found]
     if any(not np.array_equal(values[0], other, equal_nan=True) for other in values[1:]):
         raise InputError(
-            f"Any of the columns {some(map(table.label, found))} could be the {job} score. Choose "
-            f"one with {job}_column=."
+            f"Any of the columns {listed(map(table.label, found))} could be the {job} score. "
+            f"Choose one with {job}_column=."
         )
     if not found:
         return None
@@ -261,7 +261,7 @@ def item_columns(table: Table, options: FileOptions) -> tuple[list[int], list[in
     if not unknown:
         return items, doubtful, []
     message = (
-        f"Form {options.letter}: {some(map(table.label, unknown))} did not look like an item and "
+        f"Form {options.letter}: {listed(map(table.label, unknown))} did not look like an item and "
         "was not counted. If it is one, give its worth with item_max=; if not, name it in "
         "ignore_columns=."
     )

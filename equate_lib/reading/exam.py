@@ -27,7 +27,8 @@ from equate_lib.reading.remarks import (
 from equate_lib.reading.results import FileAccount, Reading
 from equate_lib.reading.sources import Source, naming
 from equate_lib.reading.splitting import OTHER_FORM
-from equate_lib.settings.reading import SIDES, FileOptions
+from equate_lib.settings.reading import FileOptions
+from equate_lib.settings.table import SIDES
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ def read_neat(new: Any, old: Any = None, *, anchor: str | None = None, **options
         new: The new form's path or data frame.
         old: The old form's. Leave it out if `new` holds both forms.
         anchor: "internal" or "external", which must be given; "none" for random groups.
-        options: Those in `equate_lib.reading.OPTIONS`, such as max_scores, anchor_items, missing
+        options: The settings for reading, such as max_scores, anchor_items, missing
             and step. Most can be given for one file only, as new_sheet or old_sheet.
 
     >>> new = pd.DataFrame({"Total Score": [1, 2, 4], "Anchor": [0, 1, 2]})

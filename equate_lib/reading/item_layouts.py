@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.reading import grid
 from equate_lib.reading.cells import (
@@ -18,7 +19,6 @@ from equate_lib.reading.cells import (
     no_score_test,
     number,
     on_lines,
-    some,
 )
 from equate_lib.reading.columns import item_columns, score_column
 from equate_lib.reading.form import Form, compact, people_of
@@ -83,7 +83,7 @@ def read_wide(
     if repeated := [name for name, count in Counter(map(same, names)).items() if count > 1]:
         twice = [j + 1 for j, name in zip(items, names, strict=True) if same(name) == repeated[0]]
         raise InputError(
-            f"Columns {some(twice)} have the same name, {table.label(twice[0] - 1)}. Rename one, "
+            f"Columns {listed(twice)} have the same name, {table.label(twice[0] - 1)}. Rename one, "
             "or set it aside by number with ignore_columns=."
         )
     table.roles |= dict.fromkeys(items, "items")
@@ -157,7 +157,7 @@ def _settle(
                 return choice
     names = table.as_value(*doubtful)
     raise InputError(
-        f"{some(map(table.label, doubtful))} could be an item, but is not named like one. If it "
+        f"{listed(map(table.label, doubtful))} could be an item, but is not named like one. If it "
         f"is not, give ignore_columns={names}; if it is, list all the items with items=."
     )
 

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
-from equate_lib.reading.cells import Cells, cell_text, no_score_test, number, some
+from equate_lib.reading.cells import Cells, cell_text, no_score_test, number
 from equate_lib.reading.headings import role, same
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.sources import Source, naming
@@ -66,16 +67,18 @@ class Key:
             answers = [by_name[same(item)] for item in items]
         elif self.names and not (counted or positional):
             absent = [item for item in items if same(item) not in by_name]
-            raise InputError(f"The key has no answer for {some(absent)}. Add them, by these names.")
+            raise InputError(
+                f"The key has no answer for {listed(absent)}. Add them, by these names."
+            )
         elif not ordered:
             raise InputError("A long file has no item order, so its key must name the items.")
         elif len(answers := list(self.answers)) != len(items):
             raise InputError(
                 f"The key has {len(answers)} answers, but there are {len(items)} items "
-                f"({some(items, 4)}). Correct the key, or list the items' columns with items=."
+                f"({listed(items, 4)}). Correct the key, or list the items' columns with items=."
             )
         if blank := [item for item, answer in zip(items, answers, strict=True) if not answer]:
-            raise InputError(f"The key is blank for {some(blank)}. Give every item its answer.")
+            raise InputError(f"The key is blank for {listed(blank)}. Give every item its answer.")
         return answers
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.data.parameters import ItemParameters
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
-from equate_lib.reading.cells import is_number, number, some
+from equate_lib.reading.cells import is_number, number
 from equate_lib.reading.headings import role, same
 from equate_lib.reading.margins import find_table
 from equate_lib.reading.results import FileAccount
@@ -82,7 +83,9 @@ def _constant(layout: str, frame: pd.DataFrame, D: float | None) -> float:
         whose = (
             f"{_PROGRAMS[layout]}'s slopes have" if layout in _PROGRAMS else "its own column has"
         )
-        raise InputError(f"D={D} was given, but {whose} D = {some(sorted(stated))}. Leave out D=.")
+        raise InputError(
+            f"D={D} was given, but {whose} D = {listed(sorted(stated))}. Leave out D=."
+        )
     if D is None and len(stated) != 1:
         advice = "Give D=1.7 or D=1"
         if layout == "bilog":
@@ -92,10 +95,6 @@ def _constant(layout: str, frame: pd.DataFrame, D: float | None) -> float:
             f"probabilities under each. {advice}."
         )
     return stated.pop() if D is None else D
-
-
-def _logistic(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits))
 
 
 def _tabular(table: Table) -> tuple[str, pd.DataFrame]:
@@ -136,7 +135,7 @@ def _from_mod2values(table: Table, names: list[str]) -> pd.DataFrame:
 
 def _converted(wide: pd.DataFrame, table: Table) -> tuple[str, pd.DataFrame]:
     has = set(wide.columns)
-    upper = wide["u"] if "u" in has else _logistic(wide["logit(u)"]) if "logit(u)" in has else 1
+    upper = wide["u"] if "u" in has else expit(wide["logit(u)"]) if "logit(u)" in has else 1
     extra = [name for name in has if re.fullmatch(r"a[2-9]|[bd][0-9]+", name) and wide[name].any()]
     if extra or np.any(np.abs(upper - 1) > 1e-6):
         raise InputError(
@@ -146,7 +145,7 @@ def _converted(wide: pd.DataFrame, table: Table) -> tuple[str, pd.DataFrame]:
     lower = [name for name in ("c", "g", "logit(g)") if name in has]
     c = wide[lower[0]].fillna(0) if lower else 0.0
     if lower == ["logit(g)"]:
-        c = _logistic(wide["logit(g)"].fillna(-np.inf))
+        c = expit(wide["logit(g)"].fillna(-np.inf))
     frame = wide.filter(["item", "D"]).assign(c=c)
     if {"a1", "d"} <= has and "c" not in has and len(lower) < 2:
         return "mirt", frame.assign(a=wide["a1"], b=-wide["d"] / wide["a1"])
@@ -189,7 +188,7 @@ def _flexmirt(text: Text) -> tuple[pd.DataFrame, Account]:
                 "Graded(2) model. Only those can be used."
             )
         groups.add(cells[2])
-        rows.append((cells[1], slope, -intercept / slope, _logistic(logit)))
+        rows.append((cells[1], slope, -intercept / slope, expit(logit)))
     if len(groups) > 1:
         raise InputError("It holds several groups. Save one group's lines for each form.")
     return _account(rows, left_out)

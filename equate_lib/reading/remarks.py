@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.notes import Note
-from equate_lib.reading.cells import on_lines, some
+from equate_lib.reading.cells import on_lines
 from equate_lib.reading.columns import ASIDE
 from equate_lib.reading.files import FormFile
 from equate_lib.reading.form import Form
@@ -39,9 +40,9 @@ def how_it_was_read(account: FileAccount, letter: str) -> Note:
         message += f" The rest: {', '.join(others)}."
     unscored = [name for job in ("id", "total", "anchor", ASIDE) for name in columns.get(job, ())]
     if "items" in columns and unscored:
-        message += f" Not taken as items: {some(unscored, 12)}."
+        message += f" Not taken as items: {listed(unscored, 12)}."
     elif ASIDE in columns:
-        message += f" Columns set aside: {some(columns[ASIDE], 12)}."
+        message += f" Columns set aside: {listed(columns[ASIDE], 12)}."
     return Note("file_read", message)
 
 
@@ -84,11 +85,11 @@ def notes_on_both(
 ) -> list[Note]:
     notes = []
     if any(anchors):
-        listed = [
-            f"{some(own, 12)} on form {k}" for k, own in zip("XY", anchors, strict=True) if own
+        named_here = [
+            f"{listed(own, 12)} on form {k}" for k, own in zip("XY", anchors, strict=True) if own
         ]
-        listed = [some(anchors[0], 12)] if anchors[0] == anchors[1] else listed
-        notes.append(Note("anchor_items", f"The anchor items are {', and '.join(listed)}."))
+        named_here = [listed(anchors[0], 12)] if anchors[0] == anchors[1] else named_here
+        notes.append(Note("anchor_items", f"The anchor items are {', and '.join(named_here)}."))
     for file, form, own in zip(files, forms, anchors, strict=True):
         letter = file.options.letter
         if odd := [line for line in form.table.odd if line in form.table.lines]:

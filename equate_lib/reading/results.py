@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from equate_lib._util.text import listed
 from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
 from equate_lib.notes import Note
-from equate_lib.reading.cells import some
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class FileAccount:
     def to_frame(self) -> pd.DataFrame:
         """One row for each fate of a row, with a count and the first lines that met it."""
         rows = [("used", self.used, "")]
-        rows += [(why, len(lines), some(lines, 4)) for why, lines in self.left_out.items()]
+        rows += [(why, len(lines), listed(lines, 4)) for why, lines in self.left_out.items()]
         return pd.DataFrame(rows, columns=["fate", "rows", "lines"])
 
     def __repr__(self) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
-from equate_lib.reading.cells import Cells, is_number, on_lines, some
+from equate_lib.reading.cells import Cells, is_number, on_lines
 from equate_lib.reading.headings import role, words
 from equate_lib.reading.margins import find_table
 from equate_lib.reading.results import FileAccount
@@ -142,7 +143,7 @@ def _check(raw: Array, scale: Array, lines: Array) -> None:
         raise InputError("It needs a row for each raw score of the old form.")
     if (twice := np.diff(raw) == 0).any():
         raise InputError(
-            f"Raw score {some(f'{v:g}' for v in raw[1:][twice])} is listed again in "
+            f"Raw score {listed(f'{v:g}' for v in raw[1:][twice])} is listed again in "
             f"{on_lines(lines[1:][twice])}. Give each raw score one row."
         )
     if (falls := np.diff(scale) < 0).any():

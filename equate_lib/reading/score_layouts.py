@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.reading import grid
-from equate_lib.reading.cells import is_number, number, on_lines, some, without_thousands
+from equate_lib.reading.cells import is_number, number, on_lines, without_thousands
 from equate_lib.reading.columns import groups, loosely_named, score_column
 from equate_lib.reading.form import Form, people_of
 from equate_lib.reading.headings import role, stated_maximum
@@ -142,7 +143,7 @@ def _counts(table: Table, j: int) -> np.ndarray:
     if (wrong := (counts < 0) | (counts % 1 != 0)).any():
         raise InputError(
             f"{table.label(j)!r} is not a whole number of examinees in "
-            f"{on_lines(table.lines[wrong])} ({some(counts[wrong], 5)}). Give counts, not shares."
+            f"{on_lines(table.lines[wrong])} ({listed(counts[wrong], 5)}). Give counts, not shares."
         )
     return counts
 

@@ -13,10 +13,9 @@ from typing import IO, Any, Self
 
 import pandas as pd
 
-from equate_lib._util.text import suggest
+from equate_lib._util.text import listed, suggest
 from equate_lib.errors import InputError
 from equate_lib.reading import binary, grid
-from equate_lib.reading.cells import some
 from equate_lib.reading.grid import Grid
 from equate_lib.reading.text import Text
 
@@ -96,7 +95,7 @@ class Source:
             if len(own) == 1:
                 return sheets[own[0]]()
             raise InputError(
-                f"It holds several tables: {some(sheets)}. Choose one with sheet=, or one for "
+                f"It holds several tables: {listed(sheets)}. Choose one with sheet=, or one for "
                 "each form with new_sheet= and old_sheet=."
             )
         by_name = {str(position): sheet for position, sheet in enumerate(sheets, start=1)}

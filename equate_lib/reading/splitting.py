@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
-from equate_lib.reading.cells import number, on_lines, some
+from equate_lib.reading.cells import number, on_lines
 from equate_lib.reading.form import Form
 from equate_lib.reading.headings import same
 from equate_lib.reading.sources import side_named
@@ -28,7 +29,7 @@ def keep_labelled_rows(table: Table, options: FileOptions, other: FileOptions | 
     labels = {_label(text): text for text in cells.distinct}
     if len(labels) < 2 and options.form is None:
         return False
-    listed = some(labels.values()) if len(labels) <= min(12, len(table) / 3) else "many values"
+    found = listed(labels.values()) if len(labels) <= min(12, len(table) / 3) else "many values"
     wanted = _label(options.form) if options.form else None
     if wanted is None:
         own = [label for label, text in labels.items() if side_named(text) == options.side]
@@ -36,14 +37,14 @@ def keep_labelled_rows(table: Table, options: FileOptions, other: FileOptions | 
             own = [label for label in labels if label != _label(other.form)]
         if len(own) != 1:
             raise InputError(
-                f"{table.label(j)!r} shows that it holds several forms ({listed}). Say which is "
+                f"{table.label(j)!r} shows that it holds several forms ({found}). Say which is "
                 "which with new_form= and old_form=. If they are one form, set the column aside "
                 "with ignore_columns=."
             )
         wanted = own[0]
     if wanted not in labels:
         raise InputError(
-            f"{options.side}_form={options.form} is not in {table.label(j)!r}, which has {listed}."
+            f"{options.side}_form={options.form} is not in {table.label(j)!r}, which has {found}."
         )
     table.roles[j] = "form"
     table.leave_out(~cells.filled, "no form given")
@@ -73,7 +74,7 @@ def keep_own_pattern(form: Form, options: FileOptions, other: FileOptions | None
     form.leave_out(theirs, OTHER_FORM)
     form.leave_out(~mine[~theirs], "no responses to either form's own items")
     message = (
-        f"Form {options.letter} was taken to be the rows with responses to {some(names[own], 3)}."
+        f"Form {options.letter} was taken to be the rows with responses to {listed(names[own], 3)}."
     )
     form.notes.append(Note("forms_split", message))
     return True
@@ -113,15 +114,15 @@ def _own_block(names: list[list[str]], options: FileOptions, other: FileOptions 
                     return k ^ flip
             raise InputError(
                 f"{given.side}_form={given.form} is not an item that only one form has. Choose "
-                f"from {some(names[0], 3)}, or from {some(names[1], 3)}."
+                f"from {listed(names[0], 3)}, or from {listed(names[1], 3)}."
             )
     prefixes = [{re.split(r"[\W\d_]", name.lower())[0] for name in block} for block in names]
     for new, old in (("new", "old"), ("x", "y"), ("n", "o")):
         if prefixes in ([{new}, {old}], [{old}, {new}]):
             return prefixes.index({new if options.side == "new" else old})
     raise InputError(
-        f"It holds two forms: some rows have {some(names[0], 3)}, and the others "
-        f"{some(names[1], 3)}. Name an item that only the {options.side} form has, as in "
+        f"It holds two forms: some rows have {listed(names[0], 3)}, and the others "
+        f"{listed(names[1], 3)}. Name an item that only the {options.side} form has, as in "
         f"{options.side}_form={names[0][0]}. If candidates chose between these items, score the "
         "others 0."
     )

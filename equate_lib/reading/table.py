@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
 from equate_lib.errors import InputError
-from equate_lib.reading.cells import Cells, no_score_test, number, shown, some
+from equate_lib.reading.cells import Cells, no_score_test, number, shown
 from equate_lib.reading.headings import role, same
 
 
@@ -80,14 +81,14 @@ class Table:
         )
 
     def labels(self) -> str:
-        return some((self.label(j) for j in range(len(self.names))), 12)
+        return listed((self.label(j) for j in range(len(self.names))), 12)
 
     def find(self, name: str, option: str) -> int:
         """The column that an option names, by its name or its number from 1."""
         found = [j for j, own in enumerate(self.names) if same(name) in (same(own), self.label(j))]
         if len(found) > 1:
             raise InputError(
-                f"{option}={name} fits columns {some(j + 1 for j in found)}. Give the number."
+                f"{option}={name} fits columns {listed(j + 1 for j in found)}. Give the number."
             )
         if found:
             return found[0]
@@ -124,10 +125,9 @@ class Table:
             places = [
                 f"line {n} ({shown(t)})" for n, t in zip(self.lines[wrong], texts, strict=False)
             ]
-            more = f" and {wrong.size - 5:,} more" if wrong.size > 5 else ""
             remedy = ", or declare a code for no score with missing=" if missing is not None else ""
             raise InputError(
-                f"{self.label(j)!r} is not a number in {', '.join(places)}{more}. "
+                f"{self.label(j)!r} is not a number in {listed(places, 5, total=wrong.size)}. "
                 f"Correct it{remedy}."
             )
         return values

@@ -1,7 +1,6 @@
 """Every number in a report, computed once from its settings."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.decisions.comparisons import pass_rates
@@ -31,6 +29,7 @@ from equate_lib.reading.results import FileAccount
 from equate_lib.reading.scale_tables import read_scale_table
 from equate_lib.settings.report import Settings
 from equate_lib.uncertainty.bootstrap import Bootstrap, bootstrap
+from equate_lib.uncertainty.choice import equate_with_errors
 
 T = TypeVar("T")
 
@@ -59,10 +58,11 @@ class Analysis:
             self.old_scale, account = _old_scale(settings.scale_table, settings)
             self.files += (account,)
         self.method = settings.chosen_method()
-        self.reps = settings.reps or (_QUICK_REPS if _is_quick(self.method) else _SLOW_REPS)
+        self.reps = settings.reps or (_QUICK_REPS if self.method.is_quick else _SLOW_REPS)
         # A wrong cut or scale table should be refused before the long part.
         self._scaled(get_method("identity")(self.data))
-        self.conversion = with_own_errors(self.method, self.data, self.reps)
+        self.errors = equate_with_errors(self.data, self.method, self.reps, settings.seed)
+        self.conversion = self.errors.conversion
         self.name = self.method.label
         self.table = self._scaled(self.conversion)
         self.checks = check_data(self.data, self.method)
@@ -75,8 +75,7 @@ class Analysis:
         try:
             return scale_table(conversion, self.old_scale, repair=True, **cuts, **rules)
         except InputError as error:
-            message = str(error).replace("raw_cuts", "cut=").replace("scale_cuts", "scale_cut=")
-            raise InputError(message.replace("==", "=")) from error
+            raise error.renamed({"raw_cuts": "cut", "scale_cuts": "scale_cut"}) from error
 
     def _attempt(self, what: str, compute: Callable[[], T]) -> T | None:
         try:
@@ -101,7 +100,7 @@ class Analysis:
         return {name: table for name, table in tables.items() if table is not None}
 
     def _named(self, name: str) -> Method:
-        return self.settings.seeded(get_method(name))
+        return get_method(name).seeded(self.settings.seed)
 
     @cached_property
     def all_tables(self) -> dict[str, Conversion]:
@@ -114,48 +113,21 @@ class Analysis:
             tables["identity"] = get_method("identity")(self.data)
         return tables
 
-    @property
-    def errors_kind(self) -> str:
-        """What the standard errors include: "full", "fixed_weights" or "bootstrap"."""
-        if getattr(self.conversion, "replicates", None) is not None:
-            return "full"
-        return "fixed_weights" if isinstance(self.conversion, EnsembleConversion) else "bootstrap"
-
     @cached_property
     def resamples(self) -> Bootstrap | None:
-        """The chosen method, unless it has errors of its own, and the quick ones compared."""
+        """The quick ones among the methods compared."""
         methods = {name: self._named(name) for name in self.compared}
-        methods = {name: method for name, method in methods.items() if _is_quick(method)}
-        if self.errors_kind != "full":
-            methods = {self.name: getattr(self.conversion, "ensemble", self.method)} | methods
-        if not methods:
+        if not (quick := {name: method for name, method in methods.items() if method.is_quick}):
             return None
-        seed = self.settings.seed
-        return bootstrap(self.data, methods, reps=self.reps, rng=seed, progress=False)
-
-    @cached_property
-    def replicates(self) -> Array:
-        """The chosen method's tables in the resamples that had one, (R, K + 1)."""
-        if self.errors_kind == "full":
-            tables = self.conversion.replicates  # type: ignore[attr-defined]
-        else:
-            assert self.resamples is not None
-            tables = self.resamples.replicates[self.name]
-        tables = tables[np.isfinite(tables).all(axis=1)]
-        if len(tables) < self.reps / 2:
-            raise InputError(
-                f"{self.name} failed in {self.reps - len(tables)} of {self.reps} resamples, so "
-                "its table cannot be trusted on these data. Choose a simpler method=."
-            )
-        return tables
+        return bootstrap(self.data, quick, reps=self.reps, rng=self.settings.seed, progress=False)
 
     @cached_property
     def by_score(self) -> pd.DataFrame:
         """The conversion table: what is reported, how sure it is, and what the method gave."""
         scaled = self.table.to_frame()
-        held = reportable(self.replicates, self.conversion, self.table.reporting.ends)
+        held = reportable(self.errors.replicates, self.conversion, self.table.reporting.ends)
         lower, upper = np.quantile(held, [0.025, 0.975], axis=0)
-        if self.errors_kind == "full":
+        if self.errors.kind == "full":
             ends = self.conversion.interval()  # type: ignore[attr-defined]
             lower, upper = ends.to_numpy().T.clip(0, self.conversion.y_max)
         own = self.conversion.to_frame()
@@ -164,7 +136,7 @@ class Analysis:
             "score": scaled["raw"],
             "equated": scaled["equated"],
             # Holding a table at the scale's ends would hide how unsure it is there.
-            "se": self.replicates.std(axis=0, ddof=1),
+            "se": self.errors.se,
             "lower": np.minimum(lower, scaled["equated"]),
             "upper": np.maximum(upper, scaled["equated"]),
             "examinees": own["examinees"],
@@ -176,7 +148,7 @@ class Analysis:
 
     @cached_property
     def cuts(self) -> Any:
-        return cut_scores(self.table, self.replicates) if self.table.cuts else None
+        return cut_scores(self.table, self.errors.replicates) if self.table.cuts else None
 
     @cached_property
     def rates(self) -> Any:
@@ -216,7 +188,7 @@ class Analysis:
             x = x.assign(anchor=self.data.x_items.scores()[1])
             y = y.assign(anchor=self.data.y_items.scores()[1])
         # An ensemble or a calibration in every resample of every subgroup would take too long.
-        method = self.method if _is_quick(self.method) else None
+        method = self.method if self.method.is_quick else None
         options: dict[str, Any] = {"method": method, "rng": self.settings.seed}
         return self._attempt("invariance", lambda: subgroup_invariance(self.data, x, y, **options))
 
@@ -241,9 +213,7 @@ class Analysis:
         if "invariance" in self.skipped:
             message = f"The subgroups could not be compared. {self.skipped['invariance']}"
             notes.append(Note("invariance_skipped", message, "warning"))
-        if self.resamples is not None and self.errors_kind != "full":
-            notes += _about(self.name, self.resamples.notes)
-        return tuple(dict.fromkeys(notes))
+        return tuple(dict.fromkeys([*notes, *self.errors.notes]))
 
     def _doubts_about_old_scale(self) -> Iterable[Note]:
         saved = self.old_scale.conversion if isinstance(self.old_scale, ScaleTable) else None
@@ -288,19 +258,3 @@ def _old_scale(path: Path, settings: Settings) -> tuple[pd.Series | ScaleTable, 
     columns = {"raw_column": settings.raw_column, "scale_column": settings.scale_column}
     scores = read_scale_table(path, sheet=settings.scale_sheet, **columns)
     return scores, scores.attrs["account"]
-
-
-def with_own_errors(method: Method, data: NeatData, reps: int) -> Conversion:
-    """Equate, with the method's own resamples if it offers them under these options."""
-    if "se_reps" in method.defaults:
-        with suppress(InputError):
-            return method.with_options(se_reps=reps)(data)
-    return method(data)
-
-
-def _is_quick(method: Method) -> bool:
-    return method.batched and not method.uses_responses and "rng" not in method.defaults
-
-
-def _about(label: str, notes: Iterable[Note]) -> list[Note]:
-    return [note for note in notes if f"{label} " in note.message]

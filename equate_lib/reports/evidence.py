@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.text import listed
 from equate_lib.decisions.comparisons import compare_conversions, pass_rates
 from equate_lib.plots import conversions, diagnostics
 from equate_lib.reports.analysis import Analysis
@@ -12,7 +13,6 @@ from equate_lib.reports.blocks import Block, Heading, Table, Text
 from equate_lib.reports.wording import counted, figure, title
 
 _FORMS = {"X": "New", "Y": "Old"}
-_MOST_COLUMNS = 6
 
 
 def data(a: Analysis) -> Iterator[Block]:
@@ -52,8 +52,7 @@ def data(a: Analysis) -> Iterator[Block]:
 
 
 def _some(names: tuple[str, ...]) -> str:
-    shown = ", ".join(n if len(n) <= 40 else f"{n[:39]}…" for n in names[:_MOST_COLUMNS])
-    return shown + f" and {len(names) - _MOST_COLUMNS} more" * (len(names) > _MOST_COLUMNS)
+    return listed(name if len(name) <= 40 else f"{name[:39]}…" for name in names)
 
 
 def checks(a: Analysis) -> Iterator[Block]:

@@ -61,7 +61,7 @@ def _the_table(a: Analysis) -> str:
     )
     if x_max != y_max or a.method.name == "identity":
         return f"{text}."
-    error = (a.replicates @ rows.examinees.to_numpy() / rows.examinees.sum()).std(ddof=1)
+    error = (a.errors.replicates @ rows.examinees.to_numpy() / rows.examinees.sum()).std(ddof=1)
     if abs(after - before) < max(2 * error, 0.1):
         return f"{text}: on average, these data show no clear difference in difficulty."
     verdict = "harder" if after > before else "easier"
@@ -114,7 +114,7 @@ def _how_sure(a: Analysis) -> str:
             f"{typical:.2f} points (its standard error). A move of {a.data.step / 2:g} or more is "
             "usually thought to matter."
         ]
-    if a.errors_kind == "fixed_weights":
+    if a.errors.kind == "fixed_weights":
         parts.append("This treats the ensemble's weights as known, so it may be too hopeful.")
     for name, cut in a.cuts.to_frame().iterrows() if a.cuts else ():
         which = "the cut" if len(a.table.cuts) == 1 else f"the cut for {name}"

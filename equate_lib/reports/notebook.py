@@ -15,9 +15,9 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from papermill.translators import PythonTranslator
 
-from equate_lib import errors
 from equate_lib._util.progress import progress_bar
 from equate_lib._util.resources import bundled
+from equate_lib.reports import refusals
 
 TEMPLATE = bundled("notebooks", "templates", "report.ipynb")
 
@@ -28,6 +28,7 @@ class _OwnKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        command.append(f"--ext={refusals.__name__}")
         return KernelSpec(argv=command, language="python", display_name="Python 3")
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
@@ -84,8 +85,8 @@ def execute(parameters: Mapping[str, Any], shown: Mapping[str, Any], workspace: 
     try:
         notebook = _run(parameters, workspace)
     except papermill.PapermillExecutionError as error:
-        if error.ename in ("InputError", "FitError", "EquatingError"):
-            raise getattr(errors, error.ename)(error.evalue) from None
+        if refusal := refusals.recorded(workspace):
+            raise refusal from None
         if error.ename == "MemoryError":
             raise MemoryError from None
         raise RuntimeError(f"{error.ename}: {error.evalue}\n{error}") from None

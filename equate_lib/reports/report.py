@@ -12,7 +12,7 @@ import pandas as pd
 from equate_lib._util.text import public, with_text
 from equate_lib._util.validators import require_choice
 from equate_lib.data.conversion import Conversion
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 from equate_lib.reports import documents, web
 from equate_lib.reports.analysis import Analysis
@@ -20,7 +20,8 @@ from equate_lib.reports.blocks import Block, Table
 from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.spreadsheets import csv_file, workbook
 from equate_lib.settings.files import settings_text
-from equate_lib.settings.report import READING, Settings
+from equate_lib.settings.report import Settings
+from equate_lib.settings.table import READING
 from equate_lib.storage import PathLike
 
 _MOST_CANDIDATES_IN_EXCEL = 50_000
@@ -112,7 +113,7 @@ class Report:
             out: The folder; by default the setting `out`.
         """
         if (folder := self._settings.out if out is None else Path(out)) is None:
-            raise InputError("Name a folder to write in, with out=.")
+            raise InputError("Name a folder to write in, with ", Setting("out"))
         OutputFolder(folder, "report", self._settings.inputs().values()).publish(
             self._files(folder)
         )

@@ -101,13 +101,13 @@ def weights(a: Analysis) -> Iterator[Block]:
 def errors(a: Analysis) -> Iterator[Block]:
     yield Heading("Standard errors")
     yield Text(
-        f"The standard errors come from {counted(len(a.replicates), 'resample')}. "
-        f"{_INCLUDED[a.errors_kind]} They leave out any bias from a method's assumptions being "
+        f"The standard errors come from {counted(len(a.errors.replicates), 'resample')}. "
+        f"{_INCLUDED[a.errors.kind]} They leave out any bias from a method's assumptions being "
         "wrong, and the measurement error in each candidate's own score."
     )
     frame = pd.DataFrame({a.name: a.by_score.se.to_numpy()}, index=a.by_score.score)
     if a.resamples is not None:
-        frame = frame.join(a.resamples.se.drop(columns=a.name, errors="ignore"))
+        frame = frame.join(a.resamples.se)
     yield figure(
         lambda ax: conversions.standard_errors(frame, ax=ax),
         "The standard error at each score. A small one does not show that a method is right.",

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from equate_lib._util.text import public
-from equate_lib.errors import EquatingError, InputError
+from equate_lib.errors import EquatingError, InputError, Setting
 from equate_lib.reports.documents import require_tools
 from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.report import rerun_file
@@ -25,7 +25,7 @@ def run_report(settings: Settings, also_read: Collection[Path] = ()) -> dict[str
     from equate_lib.reports.notebook import execute
 
     if (out := settings.out) is None:
-        raise InputError("Name a folder for the report, with out=.")
+        raise InputError("Name a folder for the report, with ", Setting("out"))
     require_tools(settings.formats)
     folder = OutputFolder(out, "report", [*settings.inputs().values(), *also_read])
     folder.check(_ALWAYS_WRITTEN)
@@ -64,8 +64,8 @@ def run_reports(
                 settings = Settings.of({**exam, "out": out / name})
                 rows[name] |= run_report(settings, inputs) | {"status": "done"}
             except Exception as error:
-                kind = "" if isinstance(error, EquatingError) else f"{type(error).__name__}: "
-                message = public(kind + str(error).partition("\n")[0])
+                fault = f"{type(error).__name__}: {error}".partition("\n")[0]
+                message = public(str(error) if isinstance(error, EquatingError) else fault)
                 if (out / name / "report.html").exists():
                     message += " Its folder still holds an earlier report."
                 rows[name] |= {"status": "failed", "messages": message}

@@ -5,7 +5,7 @@ from typing import Any
 
 from equate_lib import datasets
 from equate_lib._util.validators import require_choice
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 
 EXAMPLES = {
     "kbneat": (
@@ -29,7 +29,9 @@ def example_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     if name == "kbneat":
         files |= {f"{s}_parameters": p.with_stem(f"{s}_parameters") for s, p in files.items()}
     if files.keys() & given.keys():
-        raise InputError("An example brings its own files. Give files or example=, not both.")
+        raise InputError(
+            "An example brings its own files. Give files or ", Setting("example"), ", not both."
+        )
     own = _SETTINGS[name] | {"title": f"Equating report: {_SETTINGS[name]['title']}"}
     if "scale_cut" in given:
         del own["cut"]

@@ -10,7 +10,8 @@ import yaml
 
 from equate_lib.equating import DEFAULT_METHOD
 from equate_lib.errors import InputError
-from equate_lib.settings.report import is_file, require_known
+from equate_lib.settings.report import is_file
+from equate_lib.settings.table import REPORT, require_known
 
 _FORMAT_VERSION = 1
 _LARGEST_BYTES = 1_000_000
@@ -30,7 +31,7 @@ def read_settings(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]]
                 "Correct it, or upgrade equate-lib."
             )
         exams = _exams(shared.pop("exams")) if "exams" in shared else {}
-        require_known(shared)
+        require_known(shared, REPORT, "of a report")
         located = {name: _located(exam, path.parent) for name, exam in exams.items()}
         return _located(shared, path.parent), located
     except InputError as error:

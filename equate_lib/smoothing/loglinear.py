@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
+from scipy.special import gammaln, rel_entr, xlogy
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib._util.validators import require_choice, require_count
@@ -155,8 +156,6 @@ class LogLinearFit:
     @property
     def deviance(self) -> Array:
         """G squared, the likelihood-ratio distance between observed and fitted counts."""
-        from scipy.special import rel_entr
-
         return 2 * rel_entr(self.observed, self.fitted).sum(axis=(-2, -1))
 
     @property
@@ -195,8 +194,6 @@ class LogLinearFit:
 
     @property
     def _misfit(self) -> Array:
-        from scipy.special import gammaln, xlogy
-
         cells = xlogy(self.observed, self.fitted) - self.fitted - gammaln(self.observed + 1)
         return -2 * cells.sum(axis=(-2, -1))
 

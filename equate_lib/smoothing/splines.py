@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import eigh
+from scipy.optimize import brentq
 
 from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
@@ -34,9 +36,6 @@ def smooth_values(values: Array, errors: Array, strength: float) -> Array:
 
     Close means that the mean of ((height - value) / error)² is at most `strength` (Reinsch, 1967).
     """
-    from scipy.linalg import eigh
-    from scipy.optimize import brentq
-
     n, variances = values.size, np.maximum(errors, _LEAST_ERROR) ** 2
     if n < 3 or strength == 0:
         return values

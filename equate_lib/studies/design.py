@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from equate_lib import datasets
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.validators import require_choice, require_count, require_flag, require_number
 from equate_lib.ensembles.empirical import SMALLEST_POOL, recorded_seed
 from equate_lib.ensembles.stored import is_registered
 from equate_lib.ensembles.weighting import check_power, scheme_name
@@ -16,7 +16,7 @@ from equate_lib.errors import InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, labelled_methods
 from equate_lib.populations.measures import SCORE_ERRORS
-from equate_lib.populations.simulated import Population, require_number
+from equate_lib.populations.simulated import Population
 from equate_lib.storage import plain
 
 T = TypeVar("T")
@@ -69,8 +69,6 @@ class Design:
                 f"population must be a Population, not {type(population).__name__}. Build one "
                 "with Population.from_data(data) or Population.simple()."
             )
-        if not isinstance(reuse_pool := chosen.get("reuse_pool", False), bool):
-            raise InputError(f"reuse_pool={reuse_pool!r} must be True or False.")
         design = Design(
             population=population,
             drifts=_levels("drifts", chosen["drifts"], lambda v: require_number("drift", v) + 0.0),
@@ -82,7 +80,7 @@ class Design:
             weight_drift=require_number("weight_drift", chosen["weight_drift"]),
             pool_size=require_count("pool_size", chosen["pool_size"], minimum=SMALLEST_POOL),
             error=chosen["error"],
-            reuse_pool=reuse_pool,
+            reuse_pool=require_flag("reuse_pool", chosen.get("reuse_pool", False)),
             rng=recorded_seed(chosen.get("rng")),
         )
         label, count = Counter(design.labels).most_common(1)[0]

@@ -105,7 +105,7 @@ def equate_samples(
 def _tables(methods: Mapping[str, Method], data: NeatData, rng: np.random.Generator) -> list[Array]:
     tables = []
     for method in methods.values():
-        if "rng" in method.defaults and not isinstance(method.options.get("rng"), Integral):
+        if method.is_random and not isinstance(method.options.get("rng"), Integral):
             method = method.with_options(rng=rng.spawn(1)[0])
         tables.append(method(data).equated)
     return tables

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 
-import pandas as pd
-
 from equate_lib._util.arrays import Array, ReadOnlyMapping
 from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
-from equate_lib.data.conversion import Conversion, tidy_numbers
+from equate_lib.data.conversion import Conversion
 from equate_lib.ensembles.ensemble import Ensemble, EnsembleConversion
 from equate_lib.errors import InputError
 from equate_lib.methods import kernel_methods, percentile_methods
@@ -21,6 +19,7 @@ from equate_lib.methods.routes import Route
 from equate_lib.methods.sensitivity import Sensitivity, undefined_error_notes
 from equate_lib.notes import Note, score_ranges
 from equate_lib.smoothing.splines import spline_strength
+from equate_lib.uncertainty.results import StandardErrors
 
 # These have exact derivatives. Any other method is differentiated numerically.
 _ROUTES: dict[Callable[..., Conversion], Callable[..., Route]] = {
@@ -34,50 +33,30 @@ _ROUTES: dict[Callable[..., Conversion], Callable[..., Route]] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DeltaErrors:
-    """Large-sample standard errors of several methods, and of their differences.
+class DeltaErrors(StandardErrors):
+    """Large-sample standard errors. Each of the `estimates` carries its `se` as well.
 
     Attributes:
-        estimates: Each method's conversion, by label, with its `se`.
         kind: "general", "normal" or "loglinear".
-        notes: Where the errors are not to be trusted.
     """
 
-    estimates: Mapping[str, Conversion]
     kind: str
-    notes: tuple[Note, ...]
     _sensitivities: Mapping[str, Sensitivity]
 
-    @property
-    def se(self) -> pd.DataFrame:
-        """Standard errors, scores by methods."""
-        return self._frame({label: s.se for label, s in self._sensitivities.items()})
+    def _error(self, label: str) -> Array:
+        return self._sensitivities[label].se
 
-    def difference(self, first: str, second: str) -> pd.DataFrame:
-        """`first` minus `second` at each score, with its paired error: `difference` and `se`."""
-        for label in (first, second):
-            require_choice("method", label, self.estimates)
-        gap = self.estimates[first].equated - self.estimates[second].equated
+    def _paired_error(self, first: str, second: str) -> Array:
         paired = self._sensitivities[first] + self._sensitivities[second].scaled(-1)
         if self.kind == "loglinear" and paired.modelled is None:
             raise InputError(
                 f"{first} and {second} rest on different log-linear models. Give both the same "
                 "smoothing, or use kind='general'."
             )
-        return self._frame({"difference": gap, "se": paired.se})
+        return paired.se
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row a method and score: `method`, `score`, `equated` and `se`."""
-        frames = {k: c.to_frame()[["score", "equated", "se"]] for k, c in self.estimates.items()}
-        return pd.concat(frames, names=["method"]).reset_index("method").reset_index(drop=True)
-
-    def _frame(self, columns: Mapping[str, Array]) -> pd.DataFrame:
-        scores = next(iter(self.estimates.values())).scores
-        return pd.DataFrame(dict(columns), index=pd.Index(tidy_numbers(scores), name="score"))
-
-    def __repr__(self) -> str:
-        head = f"Delta-method errors ({self.kind}) of {', '.join(self.estimates)}"
-        return "\n".join([head, *map(str, self.notes)])
+    def _title(self) -> str:
+        return f"Delta-method errors ({self.kind}) of {', '.join(self.estimates)}"
 
 
 def delta_method(data: NeatData, methods: Methods, *, kind: str = "general") -> DeltaErrors:
@@ -125,7 +104,7 @@ def delta_method(data: NeatData, methods: Methods, *, kind: str = "general") -> 
                 f"{label}'s error is small at scores {score_ranges(result.scores, stuck)} only "
                 "because no examinee is there. Those equivalents are unknown, not precise."
             )
-            notes.append(Note("no_information", message, "warning"))
+            notes.append(Note("no_information", message, "warning", method=label))
     if (least := min(float(group.n) for group in data.moments)) < 100:
         message = (
             f"The delta method is a large-sample approximation, and one group has only {least:g} "
@@ -133,7 +112,10 @@ def delta_method(data: NeatData, methods: Methods, *, kind: str = "general") -> 
         )
         notes.append(Note("small_sample", message, "warning"))
     return DeltaErrors(
-        ReadOnlyMapping(estimates), kind, (*data.notes, *notes), ReadOnlyMapping(sensitivities)
+        ReadOnlyMapping(estimates),
+        kind,
+        ReadOnlyMapping(sensitivities),
+        notes=(*data.notes, *notes),
     )
 
 
@@ -142,7 +124,7 @@ def _ranked(method: Method) -> bool:
 
 
 def _require_tables_only(method: Method) -> None:
-    if method.uses_responses or "rng" in method.defaults:
+    if method.uses_responses or method.is_random:
         raise InputError(
             f"{method.name} reads items or draws random numbers, so the delta method does not "
             "apply. Use bootstrap()."

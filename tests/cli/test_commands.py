@@ -9,8 +9,9 @@ import pytest
 
 import equate_lib as eq
 from equate_lib.cli import main
-from equate_lib.cli.arguments import parser
-from equate_lib.settings.report import OWN, READING
+from equate_lib.cli.commands import report
+from equate_lib.settings.table import REPORT
+from tests.expected import SAME_EXAM_TUCKER
 
 ROOT = Path(__file__).parents[2]
 KBNEAT = [*map(str, eq.datasets.paths("kbneat")), "--anchor", "internal"]
@@ -31,7 +32,7 @@ def test_equate_prints_csv_and_sends_notes_to_standard_error(table, inputs):
     new, old = (str(inputs / "same_exam" / f"{form}_scores.csv") for form in ("new", "old"))
     frame, messages = table("equate", new, "--anchor=internal", old, "--method", "tucker_linear")
     assert list(frame.columns[:2]) == ["score", "equated"]
-    assert frame.equated[[5, 10, 15]].tolist() == pytest.approx([6.143641, 11.480106, 16.816570])
+    assert frame.equated[[5, 10, 15]].tolist() == pytest.approx(SAME_EXAM_TUCKER)
     assert "Warning:" in messages
 
 
@@ -54,9 +55,9 @@ def test_the_default_is_3e_plus_with_seed_1(table):
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        ([], 2, "required: COMMAND"),
-        (["equat"], 2, "invalid choice"),
-        ([*TUCKER, "--max-score", "36"], 2, "Did you mean --max-scores?"),
+        ([], 2, "Usage"),
+        (["equat"], 2, "No such command"),
+        ([*TUCKER, "--max-score", "36"], 2, "--max-scores"),
         ([*TUCKER, "--anchor", "external"], 2, "given twice"),
         (TUCKER[:3], 1, "--anchor internal"),
         ([*TUCKER, "extra.csv"], 1, "not 3"),
@@ -64,7 +65,7 @@ def test_the_default_is_3e_plus_with_seed_1(table):
         ([*TUCKER, "--option", "weight=2"], 1, "weight=2"),
         ([*TUCKER, "--option", "power=2"], 1, "not an option of tucker_linear"),
         (["equate", "lost.csv", *TUCKER[2:]], 1, "lost.csv"),
-        (["report", *KBNEAT], 1, "with --out."),
+        (["report", *KBNEAT], 1, "with --out"),
         (["report", "--example", "kbnet", "--out", "out"], 1, "Did you mean 'kbneat'"),
         (["report", "--settings", "lost.yml"], 1, "lost.yml"),
         (["study"], 2, "--out"),
@@ -96,11 +97,11 @@ def test_surprises_get_a_message_too(error, status, message, monkeypatch, capsys
 
 
 def test_every_setting_has_a_flag():
-    names = [n for n in (*OWN, *READING) if n not in ("new", "old", "options", "synthetic")]
+    names = [n for n in REPORT if n not in ("new", "old", "options", "synthetic")]
     flags = [f"--{name.replace('_', '-')}={name}" for name in names]
-    given = parser().parse_args(["report", "--synthetic", *flags])
-    assert given.synthetic
-    assert [getattr(given, name) for name in names] == names
+    given = report.make_context("report", ["--synthetic", *flags]).params
+    assert given["synthetic"]
+    assert [given[name] for name in names] == names
 
 
 def test_study_writes_the_librarys_summary(tmp_path):

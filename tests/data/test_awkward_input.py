@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import equate_lib as eq
+from tests.expected import SAME_EXAM_TUCKER
 
 Data = eq.NeatData
 
@@ -34,7 +35,7 @@ def tucker(data):
     return eq.equate(data, "tucker_linear")([5, 10, 15])
 
 
-TUCKER = pytest.approx([6.143641, 11.480106, 16.816570], abs=1e-6)
+TUCKER = pytest.approx(SAME_EXAM_TUCKER, abs=1e-6)
 
 
 @pytest.mark.parametrize("dtype", ["boolean", "Int8", "Float32", "category", "string", "object"])

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import equate_lib as eq
+from tests.expected import SAME_EXAM_TUCKER
 
 SCORES = {
     "x_total": [3, 5, 6, 8],
@@ -56,7 +57,7 @@ def test_tables_cover_the_declared_scales():
         ({"max_scores": (10, 10)}, "3 numbers"),
         ({"max_scores": (1000, 10, 4)}, "limit is 500"),
         ({"max_scores": (10.5, 10, 4)}, "multiple of the step"),
-        ({"step": 0}, "positive"),
+        ({"step": 0}, "above 0"),
         ({"x_total": [3, 5, 6, 99], "max_scores": None}, r"far above.*row 3 \(99\)"),
         (
             {"x_total": pd.Series([3, 5, 6, 8]), "x_anchor": pd.Series([3, 2, 2, 1], [3, 2, 1, 0])},
@@ -142,7 +143,7 @@ def test_responses_give_the_known_conversion_in_any_column_order(frames):
     assert data.max_scores == (20, 20, 6)
     assert data.x_items.anchor_names == data.y_items.anchor_names
     equated = eq.equate(data, "tucker_linear")([5, 10, 15])
-    assert equated == pytest.approx([6.143641, 11.480106, 16.816570], abs=1e-6)
+    assert equated == pytest.approx(SAME_EXAM_TUCKER, abs=1e-6)
 
 
 def test_an_external_anchor_stays_out_of_the_total(frames):

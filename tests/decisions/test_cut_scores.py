@@ -88,7 +88,7 @@ def test_refusals():
         eq.cut_scores(eq.scale_table(shifted(0)))
     with pytest.raises(eq.InputError, match="7 columns"):
         eq.cut_scores(table, np.zeros((10, 6)))
-    with pytest.raises(eq.InputError, match="between 0 and 1"):
+    with pytest.raises(eq.InputError, match="above 0 and below 1"):
         eq.cut_scores(table, level=95)
     with pytest.raises(eq.InputError, match="same two forms"):
         eq.pass_rates(table, [eq.Conversion(SCORES, SCORES, y_max=9)])

@@ -63,7 +63,7 @@ def test_tiny_samples_converge(seed, priors, items, simulate):
         ({"weights": -np.ones(600)}, "none negative"),
         ({"weights": pd.Series(np.ones(600), index=range(1, 601))}, "row labels"),
         ({"points": 5}, "at least 11"),
-        ({"tolerance": 0}, "must be positive"),
+        ({"tolerance": 0}, "above 0"),
         ({"start": "warm"}, "earlier calibration"),
         ({"fixed": eq.ItemParameters([1], [0], [0], ["z"])}, r"No fixed item \(z\)"),
         ({"fixed": pd.DataFrame({"a": [1], "b": [0]}, index=["v0"])}, "logistic constant"),
@@ -80,7 +80,7 @@ def test_bad_options_are_refused(options, message, answers):
 
 def test_bad_responses_are_refused(answers, kbneat):
     for frame, message in [
-        (answers.assign(total=answers.sum(axis=1)), "'total' is not 0 or 1 in row 0"),
+        (answers.assign(total=answers.sum(axis=1)), "'total' is not a score from 0 to 1 .* row 0"),
         (answers.assign(half=0.5), r"'half' is not 0 or 1 in row 0 \(0.5\)"),
         (answers.assign(name="Ann"), "'name' is not a number"),
         (answers.rename(columns={"v1": "v0"}), "'v0' is repeated"),

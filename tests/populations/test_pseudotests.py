@@ -52,7 +52,7 @@ def test_unequal_forms_external_anchor_and_batches(frame):
     [
         ({"unique_items": 60}, "132 items"),
         ({"group_gap": 3}, "at most"),
-        ({"group_gap": "wide"}, "number of SDs"),
+        ({"group_gap": "wide"}, "must be a number"),
         ({"anchor": "both"}, "not known"),
     ],
 )

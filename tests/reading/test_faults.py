@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import equate_lib as eq
-from equate_lib.settings.reading import OPTIONS, grid
+from equate_lib.reading import grid
+from equate_lib.settings.table import READING
 
 POSITIONS = "3,6,9,12,15,18"
 FUZZ_ROUNDS = 10
@@ -258,9 +259,11 @@ def test_any_bytes_give_a_result_or_our_error(exam, samples, save, read):
         options |= {"new_key": exam / "new_key.txt"} if path.suffix == ".dat" else {}
         for _ in range(FUZZ_ROUNDS):
             file = save(damaged(path.read_bytes(), rng))
-            option = rng.choice(OPTIONS)
+            option = rng.choice([*READING.values()])
             stray = (
-                {option.name: rng.choice(option.choices or values)} if rng.random() < 0.3 else {}
+                {option.name: rng.choice([*values, "best", "long", "external"])}
+                if rng.random() < 0.3
+                else {}
             )
             try:
                 if "mirt" in path.name or path.suffix == ".PAR":
@@ -281,7 +284,9 @@ def test_any_bytes_give_a_result_or_our_error(exam, samples, save, read):
 
 def test_the_manual_runs_and_lists_every_option(capsys):
     page = (Path(__file__).parents[2] / "book" / "manual" / "files.md").read_text(encoding="utf-8")
-    plain = {option.name for option in OPTIONS if not option.side}
-    assert [o.name for o in OPTIONS if o.name[4:] not in plain and f"`{o.name}`" not in page] == []
+    plain = {option.name for option in READING.values() if not option.side}
+    assert [
+        o.name for o in READING.values() if o.name[4:] not in plain and f"`{o.name}`" not in page
+    ] == []
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert "N = 1,655" in capsys.readouterr().out

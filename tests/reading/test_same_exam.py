@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import equate_lib as eq
+from tests.expected import SAME_EXAM_TUCKER
 
 POSITIONS = "3,6,9,12,15,18"
 NEW = ["scores.csv", "items.csv", "long.csv", "moodle.csv", "canvas.csv", "letters.dat"]
@@ -28,7 +29,7 @@ def test_every_new_file_against_either_old_file(exam, read, new, old):
         options["anchor_items"] = "A*"
     reading = read(exam / f"new_{new}", old, **options)
     equated = eq.equate(reading.data, "tucker_linear").equated[[5, 10, 15]]
-    np.testing.assert_allclose(equated, [6.143641, 11.480106, 16.816570], atol=1e-6)
+    np.testing.assert_allclose(equated, SAME_EXAM_TUCKER, atol=1e-6)
     content = (exam / f"new_{new}").read_bytes()
     assert reading.files[0].sha256 == hashlib.sha256(content).hexdigest()
     assert reading.files[0].read == (84 if "xlsx" in new else len(content.splitlines()))

@@ -11,10 +11,11 @@ import pytest
 import equate_lib as eq
 from equate_lib.cli import main
 from equate_lib.reports import Report
+from tests.expected import SAME_EXAM_SCORES, SAME_EXAM_TUCKER
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
-TUCKER = {5: 6.143641, 10: 11.480106, 15: 16.816570}
+TUCKER = dict(zip(SAME_EXAM_SCORES, SAME_EXAM_TUCKER, strict=True))
 POSITIONS = "3,6,9,12,15,18"
 
 

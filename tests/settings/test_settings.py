@@ -1,4 +1,5 @@
 import re
+from inspect import signature
 from pathlib import Path
 
 import nbformat
@@ -8,11 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equate_lib import InputError
+from book._ext import settings_tables
+from equate_lib import InputError, run_study
 from equate_lib.cli import main
 from equate_lib.reports.notebook import TEMPLATE
 from equate_lib.settings.files import overridden, read_settings, settings_text
-from equate_lib.settings.report import OWN, READING, Settings
+from equate_lib.settings.report import Settings
+from equate_lib.settings.table import REPORT, STUDY
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests" / "formats" / "settings_v1.yml"
@@ -103,14 +106,19 @@ def test_a_later_layer_takes_what_belonged_to_the_setting_it_replaces():
 def test_the_template_has_one_cell_with_every_setting():
     cells = nbformat.read(TEMPLATE, as_version=4).cells
     (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", ()))
-    assert sorted(re.findall(r"^(\w+) = None", cell.source, re.M)) == sorted([*OWN, *READING])
-    assert papermill.inspect_notebook(str(TEMPLATE)).keys() == {*OWN, *READING}
+    assert cell.source == settings_tables.parameters(), "Run python tasks.py settings"
+    assert papermill.inspect_notebook(str(TEMPLATE)).keys() == REPORT.keys()
 
 
-def test_the_manual_names_every_setting():
-    page = (ROOT / "book" / "manual" / "settings.md").read_text(encoding="utf-8")
-    plain = [name for name, option in READING.items() if not option.side or name[4:] not in READING]
-    assert [name for name in (*OWN, *plain) if f"`{name}`" not in page] == []
+def test_the_manual_has_every_setting_as_the_table_states_it():
+    page = settings_tables.PAGE.read_text(encoding="utf-8")
+    assert page == settings_tables.page(), "Run python tasks.py settings"
+    options = (*REPORT.values(), *STUDY.values())
+    assert [o.name for o in options if o.listed and f"`{o.name}`" not in page] == []
+
+
+def test_a_studys_settings_are_keywords_of_run_study():
+    assert STUDY.keys() - signature(run_study).parameters.keys() == {"seed", "out"}
 
 
 def test_a_version_1_list_of_exams_runs(no_kernel, tmp_path):

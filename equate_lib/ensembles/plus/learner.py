@@ -10,7 +10,7 @@ from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.distributions import equipercentile, proportions
-from equate_lib.ensembles.monotone import made_monotone
+from equate_lib.data.monotone import made_monotone
 from equate_lib.errors import FitError
 from equate_lib.latent.abilities import softmax
 from equate_lib.latent.item_model import MOST_EXAMINEES, ItemModel

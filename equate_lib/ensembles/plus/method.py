@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from equate_lib._util.arrays import Array, ReadOnlyMapping, Rng, frozen, generator
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.validators import require_choice, require_count, require_flag
 from equate_lib.data import NeatData
+from equate_lib.data.monotone import made_monotone
 from equate_lib.ensembles.empirical import recorded_seed, seeded_methods
 from equate_lib.ensembles.ensemble import (
     Ensemble,
@@ -16,7 +17,6 @@ from equate_lib.ensembles.ensemble import (
     weighted_table,
     weights_frame,
 )
-from equate_lib.ensembles.monotone import made_monotone
 from equate_lib.ensembles.plus import steps
 from equate_lib.ensembles.plus.learner import LATENT_TRAIT, LatentFit
 from equate_lib.ensembles.plus.result import PlusConversion
@@ -125,8 +125,7 @@ def ensemble_plus(
 def _check(se_reps: int, criterion: str, switches: Mapping[str, bool]) -> None:
     require_choice("criterion", criterion, ["function", "examinee"])
     for name, value in switches.items():
-        if not isinstance(value, bool | np.bool_):
-            raise InputError(f"{name}={value!r} must be True or False.")
+        require_flag(name, value)
     if require_count("se_reps", se_reps, minimum=0):
         require_count("se_reps", se_reps, minimum=_FEWEST_SE_REPS)
         if criterion != "function" or not all(switches.values()):

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.validators import require_number
 from equate_lib.data.conversion import tidy_numbers
 from equate_lib.ensembles.ensemble import EnsembleConversion
 from equate_lib.errors import InputError
@@ -51,8 +51,7 @@ class PlusConversion(EnsembleConversion):
 
     def interval(self, *, level: float = 0.95) -> pd.DataFrame:
         """The normal interval at each score, within Y's scale: columns `lower` and `upper`."""
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise InputError(f"level={level!r} must lie between 0 and 1, such as 0.95.")
+        require_number("level", level, above=0, below=1)
         if self.se is None:
             raise InputError("Intervals need standard errors: equate again with se_reps=200.")
         margin = NormalDist().inv_cdf((1 + level) / 2) * self.se

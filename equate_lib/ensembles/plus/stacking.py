@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from equate_lib._util.arrays import Array
 from equate_lib.ensembles.plus.simulation import RANKS, Trials
@@ -72,8 +73,6 @@ def _products(errors: Array) -> Array:
 
 def _best_weights(products: Array) -> Array:
     """The non-negative weights, summing to 1, with the least penalised squared error."""
-    from scipy.optimize import nnls
-
     own = products.diagonal() + 1e-12
     scale, own = own.min(), own / own.min()
     # A heavy penalty holds the sum at 1, and a light ridge shares weight among near twins.

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib._util.progress import progress_bar
 from equate_lib.data import NeatData
-from equate_lib.data.resampling import Resampler
+from equate_lib.data.monotone import monotone_table
+from equate_lib.data.resampling import Resampler, in_batches
 from equate_lib.ensembles.ensemble import weighted_table
-from equate_lib.ensembles.monotone import monotone_table
 from equate_lib.ensembles.plus.learner import LATENT_TRAIT, LatentFit
 from equate_lib.ensembles.plus.weighing import Weighing
 from equate_lib.errors import FitError
@@ -38,12 +37,14 @@ def replicate_tables(
     cells = data.x_counts.size
     if responses and data.x_items is not None and data.x_items.responses is not None:
         cells = max(cells, data.x_items.responses.size)
-    chunk, tables = int(np.clip(_CELLS_A_CHUNK // cells, 1, _CHUNK)), []
-    with progress_bar(reps, "3E+ standard errors", None) as bar:
-        for start in range(0, reps, chunk):
-            batch = resampler.draw(min(chunk, reps - start))
-            tables += _equate_resamples(fit, learners, weighing, batch, prior_rng)
-            bar.update(batch.batch_shape[0])
+    batches = in_batches(
+        resampler.draw,
+        lambda batch, _: _equate_resamples(fit, learners, weighing, batch, prior_rng),
+        reps,
+        int(np.clip(_CELLS_A_CHUNK // cells, 1, _CHUNK)),
+        description="3E+ standard errors",
+    )
+    tables = [table for batch in batches for table in batch]
     if len(tables) < max(reps / 2, 2):
         raise FitError("Most resamples of these data cannot be equated, so se_reps must be 0.")
     return monotone_table(data, equated + tables - np.mean(tables, axis=0))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import equate_lib as eq
-from equate_lib.ensembles.monotone import made_monotone
+from equate_lib.data.monotone import made_monotone
 from equate_lib.ensembles.plus.learner import LatentFit
 from equate_lib.ensembles.plus.simulation import RANKS, Simulator, Trials
 from equate_lib.ensembles.plus.stacking import Risk

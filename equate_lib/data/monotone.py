@@ -1,29 +1,34 @@
 """The nearest table that never falls and stays on the old form's scale."""
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from equate_lib._util.arrays import Array
-from equate_lib.data import NeatData
+from equate_lib.data.neat import NeatData
 from equate_lib.notes import Note, note_where, score_ranges
 
 _ROUNDING_ERROR = 1e-9
-# Scores that nobody obtained give way to those that somebody did.
 _EMPTY_SCORE_WEIGHT = 1e-3
 
 
-def monotone_table(data: NeatData, equated: Array) -> Array:
-    """Tables (..., K + 1) by isotonic regression, cut at half a step beyond Y's scale.
+def never_falling(equated: Array, weights: Array) -> Array:
+    """The non-decreasing tables (..., K + 1) nearest by weighted least squares.
 
-    Scores count by group X's frequencies. Rows of NaN stay as they are.
+    With candidates' counts as weights, plus a little, scores that nobody obtained give way to
+    those that somebody did. Rows of NaN stay as they are.
     """
     tables = np.array(equated, dtype=float)
-    weights = np.broadcast_to(data.x_frequencies + _EMPTY_SCORE_WEIGHT, tables.shape)
+    weights = np.broadcast_to(weights, tables.shape)
     falls = (np.diff(tables) < 0).any(axis=-1) & np.isfinite(tables).all(axis=-1)
     for row in map(tuple, np.argwhere(falls)):
-        from scipy.optimize import isotonic_regression
-
         fitted = isotonic_regression(tables[row], weights=weights[row]).x
         tables[row] = np.maximum.accumulate(fitted)
+    return tables
+
+
+def monotone_table(data: NeatData, equated: Array) -> Array:
+    """`never_falling` for group X, cut at half a step beyond Y's scale."""
+    tables = never_falling(equated, data.x_frequencies + _EMPTY_SCORE_WEIGHT)
     return tables.clip(-data.step / 2, data.max_scores[1] + data.step / 2)
 
 

@@ -1,0 +1,267 @@
+"""Every setting, declared once.
+
+From this table come the keywords of `read_exam` and `Report`, the flags, the keys of a settings
+file, the template's parameters and the manual's settings page. Each class is one group of them,
+headed by its docstring. Help is Markdown.
+"""
+
+# `option` only calls `field`.
+# ruff: noqa: RUF009
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from equate_lib._util.text import did_you_mean
+from equate_lib.equating import DEFAULT_METHOD
+from equate_lib.errors import InputError
+from equate_lib.settings import values as v
+
+SIDES = ("new", "old")
+LAYOUTS = ("scores", "counts", "responses", "long", "fixed_width", "moodle", "canvas")
+_SEED, _COUNT = v.whole(0, 2**63), v.whole(0, 10**9)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One setting.
+
+    Attributes:
+        group: The heading under which it is listed.
+        files: "both" for one value; "each" if it may also be given for one file, with new_ or old_
+            before it; "apart" if it must be.
+        side: "new" or "old" if this is such a one-file spelling.
+    """
+
+    name: str
+    group: str
+    default: Any
+    parse: v.Parser
+    help: str
+    files: str
+    side: str | None = None
+
+    @property
+    def plain_name(self) -> str:
+        return self.name.removeprefix(f"{self.side}_")
+
+    @property
+    def listed(self) -> bool:
+        """Whether help shows it, where the one-file spellings of a shared setting are implied."""
+        return self.side is None or self.files == "apart"
+
+
+def option(parse: v.Parser, help: str, default: Any = None, *, files: str = "both") -> Any:
+    return field(default=default, metadata={"parse": parse, "help": help, "files": files})
+
+
+def per_file(parse: v.Parser, help: str, default: Any = None) -> Any:
+    return option(parse, help, default, files="each")
+
+
+@dataclass(frozen=True)
+class Output:
+    """Files and output"""
+
+    new: Path | None = option(v.input_file, "The new form's file.")
+    old: Path | None = option(v.input_file, "The old form's file, unless one file holds both.")
+    example: str | None = option(
+        v.text,
+        "`kbneat`, `adm` or `medical_exam` (synthetic), in place of files. Each brings an "
+        "illustrative cut.",
+    )
+    out: Path | None = option(v.path, "The folder to write in.")
+    title: str = option(v.text, "The report's title.", "Equating report")
+    formats: tuple[str, ...] = option(
+        v.names, "`pdf`, `docx` or both, besides HTML. They need the `documents` extra.", ()
+    )
+    synthetic: bool = option(v.yes_or_no, "Say on the first page that the data are made up.", False)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Method and evidence"""
+
+    method: str = option(
+        v.text,
+        "The method behind the table. Without an anchor, choose one for random groups, such as "
+        "`equipercentile`.",
+        DEFAULT_METHOD,
+    )
+    options: Mapping[str, Any] | None = option(
+        v.method_options,
+        "The method's options, by name. As flags: `--option weight=0.5`, one each.",
+    )
+    seed: int = option(_SEED, "The seed of all random numbers.", 1)
+    reps: int | None = option(
+        v.whole(20, 100_000),
+        "Resamples behind the standard errors, from 20 to 100,000. By default a report takes 200 "
+        "for ensembles and IRT, and otherwise 1,000.",
+    )
+    compare: tuple[str, ...] | None = option(
+        v.names,
+        "The methods to set beside it. By default the eight learners, `3e_plus` and, with "
+        "right-or-wrong items, `3e`.",
+    )
+    drop_items: tuple[str, ...] = option(
+        v.names, "Items to take out of the anchor, by their names on the new form.", ()
+    )
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Cuts and scale scores"""
+
+    cut: Mapping[str, float] | None = option(
+        v.cuts,
+        "The standard as a raw score on the old form: `22`, or several with names, "
+        "`pass=22,merit=28`.",
+    )
+    scale_cut: Mapping[str, float] | None = option(
+        v.cuts, "The standard as a scale score, in place of `cut`."
+    )
+    cut_rule: str | None = option(
+        v.text,
+        "Whether the `unrounded` or the `rounded` score must reach it. By default `unrounded` for "
+        "`cut`, and `rounded` for `scale_cut`.",
+    )
+    scale_table: Path | None = option(
+        v.input_file,
+        "The old form's unrounded raw-to-scale table; or its report's `next_year.json`, whose "
+        "rules and cuts apply unless you give others. Without one, the old form's raw scores are "
+        "the scale.",
+    )
+    scale_sheet: str | None = option(v.text, "That table's sheet in a workbook.")
+    raw_column: str | None = option(v.text, "That table's column of raw scores.")
+    scale_column: str | None = option(v.text, "That table's column of scale scores.")
+    increment: float | None = option(
+        v.number, "Reported scores are multiples of this. By default 1 or, without a table, `step`."
+    )
+    rounding: str | None = option(v.text, "`nearest` (the default; halves go up), `down` or `up`.")
+    limits: tuple[float, ...] | None = option(
+        v.numbers, "The lowest and the highest score to report, as in `200,400`."
+    )
+    ends: str | None = option(
+        v.text,
+        "`pin` gives a zero and a perfect score the scale's ends; `hold`, the default, only keeps "
+        "scores within it.",
+    )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Reading the files"""
+
+    anchor: str = option(
+        v.one_of("internal", "external", "none"),
+        "`internal` if the anchor counts toward the total, `external` if not; `none` for random "
+        "groups.",
+    )
+    max_scores: tuple[float, ...] | None = option(
+        v.numbers, "The most possible on the new form, the old form and the anchor."
+    )
+    step: float = option(v.number, "The distance between scores: 0.5 for half points.", 1)
+    item_max: float | Mapping[str, float] | None = option(
+        v.number_or_named, "What items are worth: one number, or by name as in `Q7=2,Q8=3`."
+    )
+    anchor_items: tuple[str, ...] | None = per_file(
+        v.texts, "The anchor, by name (`A1,A2` or `A*`) or by position from 1 (`3,6,9` or `1-12`)."
+    )
+    key: Any = option(v.key, "The answer key, as in `ACBD`, or its file.", files="apart")
+    missing: tuple[str, ...] = per_file(v.texts, "Codes that mean no score, as in `99,-9`.", ())
+    attempts: str | None = per_file(
+        v.one_of("first", "last", "best", "all"),
+        "The row to use when an identifier is repeated: `first`, `last` or `best`; `all` takes "
+        "each as a different person.",
+    )
+    group_column: str | None = per_file(v.text, "A column of subgroups, for the invariance check.")
+    layout: str | None = per_file(
+        v.one_of(*LAYOUTS), f"How the file is laid out: `{'`, `'.join(LAYOUTS)}`."
+    )
+    sheet: str | None = per_file(v.text, "The sheet of a workbook, or the table in an R data file.")
+    id_column: str | None = per_file(v.text, "The column that identifies candidates.")
+    total_column: str | None = per_file(v.text, "The column of total scores.")
+    anchor_column: str | None = per_file(v.text, "The column of anchor scores.")
+    count_column: str | None = per_file(v.text, "The column of counts in a frequency table.")
+    item_column: str | None = per_file(v.text, "The column of item names in a long file.")
+    response_column: str | None = per_file(v.text, "The item scores or options in a long file.")
+    items: tuple[str, ...] | None = per_file(
+        v.texts, "The columns that are items, by name (`Q*`) or by column number (`2-41`)."
+    )
+    ignore_columns: tuple[str, ...] = per_file(v.texts, "Columns to set aside.", ())
+    form_column: str | None = per_file(v.text, "The column that says which form a row belongs to.")
+    form: str | None = option(
+        v.text,
+        "In a file of several forms: this form's label, or an item that only this form has.",
+        files="apart",
+    )
+    header_line: int | None = per_file(_COUNT, "The line of column names; 0 if there is none.")
+    responses_start: int | None = per_file(
+        _COUNT, "In a fixed-width file, the character at which responses start, from 1."
+    )
+    separator: str | None = per_file(v.text, "The character between columns, `tab` or `space`.")
+    encoding: str | None = per_file(v.text, "The text encoding, such as `cp1250` or `shift_jis`.")
+    parameters: Any = option(v.input_file, "A file of IRT item parameters.", files="apart")
+    D: float | None = per_file(v.number, "The logistic constant of the item parameters: 1 or 1.7.")
+
+
+@dataclass(frozen=True)
+class Studying:
+    """A simulation study"""
+
+    preset: str = option(v.text, "The design to start from.", "paper")
+    seed: int = option(_SEED, "The seed of all random numbers.", 1)
+    out: Path = option(v.path, "The folder to write in. An interrupted study resumes there.")
+    drifts: tuple[float, ...] | None = option(
+        v.numbers, "Differences in mean ability between the groups, as in `0.1,0.3,0.5`."
+    )
+    sizes: tuple[int, ...] | None = option(v.numbers, "Examinees a group, as in `200,500`.")
+    reps: int | None = option(v.number, "Replications of each condition.")
+    powers: tuple[float, ...] | None = option(v.numbers, "The weighting schemes, as in `1,2,50`.")
+    learners: tuple[str, ...] | None = option(v.texts, "The ensembles' learners, by name.")
+    methods: tuple[str, ...] | None = option(v.texts, "Further methods to score beside them.")
+    weight_drift: float | None = option(v.number, "The drift at which the weights are learned.")
+    pool_size: int | None = option(v.number, "Simulated examinees in each group's pool.")
+    error: str | None = option(v.text, "The learners' error measure, such as `mean_absolute`.")
+    workers: int | None = option(v.number, "Processes to use; by default all cores, if that pays.")
+    cluster: str | None = option(v.text, "The address of a Dask scheduler to use in their place.")
+    chunk_size: int | None = option(
+        v.number, "Replications sent to a worker at a time. It does not change the results."
+    )
+
+
+def _spellings(group: type) -> Iterator[Option]:
+    for about in fields(group):
+        shared = Option(about.name, str(group.__doc__), about.default, **about.metadata)
+        if shared.files != "apart":
+            yield shared
+        for side in SIDES if shared.files != "both" else ():
+            yield replace(shared, name=f"{side}_{shared.name}", side=side)
+
+
+def _options(*groups: type) -> dict[str, Option]:
+    return {option.name: option for group in groups for option in _spellings(group)}
+
+
+READING = _options(Reading)
+REPORT = _options(Output, Evidence, Scaling, Reading)
+STUDY = _options(Studying)
+
+
+def require_known(names: Iterable[Any], options: Mapping[str, Option], purpose: str) -> None:
+    """Refuse a misspelt setting, and name the nearest."""
+    for name in names:
+        if name not in options:
+            sided = f"new_{name}" in options
+            guess = did_you_mean(f"new_{name}" if sided else str(name).lower(), options)
+            raise InputError(
+                f"{name!r} is not a setting {purpose}. {guess}The manual's settings page and "
+                "--help list them all."
+            )
+
+
+def parsed(given: Mapping[str, Any], options: Mapping[str, Option], purpose: str) -> dict[str, Any]:
+    """Settings checked by name and value. Any may be text as typed; None means not given."""
+    require_known(given, options, purpose)
+    return {n: options[n].parse(n, value) for n, value in given.items() if value is not None}
