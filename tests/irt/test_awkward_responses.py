@@ -81,7 +81,7 @@ def test_bad_options_are_refused(options, message, answers):
 def test_bad_responses_are_refused(answers, kbneat):
     for frame, message in [
         (answers.assign(total=answers.sum(axis=1)), "'total' is not a score from 0 to 1 .* row 0"),
-        (answers.assign(half=0.5), r"'half' is not 0 or 1 in row 0 \(0.5\)"),
+        (answers.assign(half=0.5), r"'half' is not a score .* in row 0 \(0.5\)"),
         (answers.assign(name="Ann"), "'name' is not a number"),
         (answers.rename(columns={"v1": "v0"}), "'v0' is repeated"),
         (answers.head(0), "no responses"),
