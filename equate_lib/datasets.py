@@ -35,6 +35,8 @@ _SYNTHETIC = Note(
 def paths(name: str) -> tuple[Path, Path]:
     """The new and the old form's CSV files of "kbneat", "adm" or "medical_exam".
 
+    Returns two paths, new form first. Raises InputError for any other name.
+
     >>> [path.name for path in paths("adm")]
     ['new.csv', 'old.csv']
     """
@@ -47,6 +49,8 @@ def kbneat() -> NeatData:
 
     The data hold total and anchor scores, and the 3PL parameters of the book's Table 6.5. Each
     form's parameters are on its own scale; they are not linked.
+
+    Returns NEAT data with item parameters.
 
     >>> kbneat().max_scores
     (36, 36, 12)
@@ -61,7 +65,13 @@ def kbneat() -> NeatData:
 
 
 def adm() -> NeatData:
-    """An admissions test's item responses: two 80-item forms and an external anchor of 40."""
+    """An admissions test's item responses: two 80-item forms and an external anchor of 40.
+
+    Returns NEAT data with item responses.
+
+    >>> adm().max_scores
+    (80, 80, 40)
+    """
     return NeatData.from_responses(*adm_responses(), anchor="external")
 
 
@@ -69,6 +79,11 @@ def adm_responses() -> tuple[pd.DataFrame, pd.DataFrame]:
     """The new and the old form's 0/1 responses, 2,000 examinees by 120 items each.
 
     The first 40 columns, v01 to v40, are the anchor. The rest are x01 to x80, or y01 to y80.
+
+    Returns two frames, new form first.
+
+    >>> adm_responses()[0].shape
+    (2000, 120)
     """
     return _read("adm", "new"), _read("adm", "old")
 
@@ -92,15 +107,26 @@ def pisa_items() -> pd.DataFrame:
 
 
 def actmath() -> NeatData:
-    """Score distributions of two 40-item ACT mathematics forms, given to random groups."""
+    """Score distributions of two 40-item ACT mathematics forms, given to random groups.
+
+    Returns data for the random-groups design.
+
+    >>> actmath().design
+    'random_groups'
+    """
     return _random_groups("actmath")
 
 
 def math20(*, design: str = "random_groups") -> NeatData:
     """Scores on two parallel 20-item mathematics tests.
 
+    Returns data for that design. Raises InputError for any other design.
+
     Args:
         design: "random_groups", or "single_group" for the sample that took both tests.
+
+    >>> math20("single_group").design
+    'single_group'
     """
     require_choice("design", design, ("random_groups", "single_group"))
     if design == "random_groups":
@@ -115,6 +141,11 @@ def medical_exam() -> NeatData:
 
     The responses are those of `simulate_medical_exam(rng=2023)`, and a note says that they are
     synthetic.
+
+    Returns NEAT data with item responses.
+
+    >>> medical_exam().max_scores
+    (40, 40, 12)
     """
     new, old = map(pd.read_csv, paths("medical_exam"))
     data = NeatData.from_responses(new, old, anchor="internal")
@@ -127,6 +158,11 @@ def simulate_medical_exam(*, rng: Rng = None) -> tuple[pd.DataFrame, pd.DataFram
     Abilities are N(0, 1) in both groups, as random assignment implies. Items follow the 3PL with
     log a from N(log 0.7, 0.25), b from N(-0.6, 0.9) and c uniform on 0.1 to 0.25. The new form's
     28 own items are then made harder by 0.4. The anchor is v01 to v12.
+
+    Returns two frames of 0/1 responses, new form first. Raises InputError if `rng` is not a seed.
+
+    >>> simulate_medical_exam(rng=1)[0].shape
+    (101, 40)
     """
     random = generator(rng)
 

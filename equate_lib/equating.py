@@ -18,6 +18,13 @@ def equate(data: NeatData, method: MethodLike = DEFAULT_METHOD, **options: Any) 
         method: A name from `method_names()`, a `Method`, or a function of the data.
         **options: The method's options. One that it does not have is an error.
 
+    Returns:
+        The equivalent of each score on X, with the settings used and notes on what to doubt.
+
+    Raises:
+        InputError: If the method or an option is unknown, or does not suit the data.
+        FitError: If the method has no answer. In a batch, that replication is a row of NaN instead.
+
     >>> data = NeatData.from_scores([1, 2, 3], [0, 1, 2], [2, 3, 4], [0, 1, 2],
     ...                             anchor="external", max_scores=(4, 4, 2))
     >>> equate(data, "tucker_mean").equated.round(2).tolist()

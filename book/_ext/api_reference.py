@@ -156,7 +156,7 @@ def _method_entry(name: str) -> str:
     options = [f"{key}={_default(value)}" for key, value in method.defaults.items()]
     call = _wrapped("eq.equate", ["data", f'"{name}"', *options], 80)
     designs = ", ".join(f"`{design}`" for design in method.designs)
-    text = markdown(own_docstring(method.function) or f"{plots.method_title(name)} equating.")
+    text = markdown(own_docstring(method.function))
     return "\n\n".join([f"### `{name}`", _code(call), text, f"Designs: {designs}."])
 
 
@@ -205,7 +205,10 @@ def markdown(docstring: str) -> str:
                 field.partition(":") for field in re.split(r"\n(?=\S)", textwrap.dedent(rest))
             ]
             items = (f"- `{name}`: {_prose(' '.join(text.split()))}" for name, _, text in fields)
+            blocks += ["**Raises.**"] * (head == "Raises:")
             blocks.append("\n".join(items))
+        elif head == "Returns:":
+            blocks.append(f"**Returns.** {_prose(' '.join(rest.split()))}")
         elif head.startswith(" "):
             blocks.append(_code(textwrap.dedent(paragraph), "text"))
         else:

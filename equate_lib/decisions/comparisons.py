@@ -82,6 +82,18 @@ def pass_rates(table: ScaleTable, conversions: Conversions) -> PassRates:
     Args:
         table: The table in use, with its cuts. Changes of status are counted against it.
         conversions: A list, a mapping from labels, or a `Bootstrap`.
+
+    Returns:
+        Each conversion's cut and pass rate, and how many candidates change status.
+
+    Raises:
+        InputError: If the table has no cuts or candidates, or a conversion is for other forms.
+
+    >>> harder = eq.Conversion([0, 1, 2], [0.5, 1.5, 2], y_max=2, x_frequencies=[1, 2, 1])
+    >>> same = eq.Conversion([0, 1, 2], [0, 1, 2], y_max=2)
+    >>> rates = pass_rates(eq.scale_table(harder, raw_cuts=1.5), {"same": same}).to_frame()
+    >>> rates.newly_fail[rates.method == "same"].tolist()
+    [2]
     """
     counts = candidates_with_cuts(table)
     labelled = _labelled(conversions)
@@ -123,6 +135,17 @@ def compare_conversions(
         conversions: A list, a mapping from labels, or a `Bootstrap`.
         reference: A conversion, or the label of one of them.
         dtm: The difference that matters, in raw points; by default half a score step.
+
+    Returns:
+        Each conversion's gap at each score, and a summary for each.
+
+    Raises:
+        InputError: If the reference is unknown, or the conversions are for different forms.
+
+    >>> harder = eq.Conversion([0, 1, 2], [0.5, 1.5, 2], y_max=2, x_frequencies=[1, 2, 1])
+    >>> same = eq.Conversion([0, 1, 2], [0, 1, 2], y_max=2)
+    >>> compare_conversions({"harder": harder}, same).by_score["harder"].tolist()
+    [0.5, 0.5, 0.0]
     """
     labelled = _labelled(conversions)
     if isinstance(reference, str):

@@ -185,6 +185,14 @@ def scale_table(
             a zero and a perfect score its two ends.
         repair: Level out a conversion that decreases, with a warning, rather than refuse it.
 
+    Returns:
+        The table, which converts raw scores to reported scores and statuses, and can be saved for
+        next year.
+
+    Raises:
+        InputError: If the conversion decreases without `repair`, the old table does not cover the
+            old form, or a cut cannot divide the candidates.
+
     >>> old = pd.DataFrame({"raw": [0, 1, 2], "scale": [10.2, 20.2, 40.2]})
     >>> table = scale_table(Conversion([0, 1, 2], [0.4, 1.5, 2.3], y_max=2), old, scale_cuts=30)
     >>> table.convert([0, 1, 2])[["scale", "reported", "status"]]

@@ -47,6 +47,15 @@ def check_data(data: NeatData, method: MethodLike | None = None) -> Checks:
 
     Args:
         method: The method that will be used, against which smoothing and sample size are judged.
+
+    Returns:
+        One finding for each check. Those to act on are also in `warnings`.
+
+    Raises:
+        InputError: For a batch of replications, or an unknown method.
+
+    >>> check_data(eq.datasets.kbneat(), "tucker_linear").warnings
+    ()
     """
     require_one_data_set(data, "check_data")
     data.require_usable()

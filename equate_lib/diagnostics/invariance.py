@@ -93,6 +93,20 @@ def subgroup_invariance(
             anchor. It is refitted in every resample of every subgroup.
         min_size: The fewest examinees that a subgroup needs on each form.
         reps: Resamples, drawn within subgroups, that show what sampling alone would give.
+
+    Returns:
+        Each subgroup's difference from everyone's conversion, beside what sampling alone would
+        give.
+
+    Raises:
+        InputError: If the frames are not the people in `data`, or fewer than two subgroups can be
+            equated.
+
+    >>> data = eq.datasets.kbneat()
+    >>> x, y = (pd.read_csv(path) for path in eq.datasets.paths("kbneat"))
+    >>> x["group"], y["group"] = x.index % 2, y.index % 2
+    >>> subgroup_invariance(data, x, y, reps=20, rng=1).groups.n_x.tolist()
+    [828, 827]
     """
     require_one_data_set(data, "Subgroup invariance")
     if data.design == "single_group":

@@ -32,6 +32,12 @@ def average(
             not its inverse. "symmetric" averages the points at which x + e(x) is the same,
             which treats both forms alike. "bisector" halves the angle between two lines.
 
+    Returns:
+        A `Method`, to pass to `equate` or `bootstrap`.
+
+    Raises:
+        InputError: If a method or `kind` is unknown, or the weights are not one share a method.
+
     >>> data = NeatData.from_counts([1, 1, 1], [1, 1, 1], anchor="none")
     >>> lines = {"steep": lambda d: 3 * d.x_scores, "flat": lambda d: d.x_scores / 3}
     >>> average(lines)(data).equated.round(6).tolist()

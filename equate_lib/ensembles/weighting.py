@@ -26,6 +26,12 @@ def error_weights(errors: ArrayLike | pd.DataFrame, *, power: float = 1.0) -> Ar
         power: 1 is the paper's SWA, 2 its SqrWA and N its PrWA_N. 0 gives equal weights, and
             infinity gives everything to the smallest error.
 
+    Returns:
+        The weights, in the shape of `errors`.
+
+    Raises:
+        InputError: If the power or an error is negative, or no error is finite.
+
     >>> error_weights([0.5, 0.3, 0.4]).round(3).tolist()
     [0.255, 0.426, 0.319]
     >>> error_weights([0.0, 0.3, 0.0], power=100).tolist()

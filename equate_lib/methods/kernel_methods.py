@@ -29,7 +29,12 @@ def kernel_pse(
     smoothing: Smoothing = "loglinear_4_4_1",
     bandwidth: Bandwidth = "pen1",
 ) -> Conversion:
-    """Kernel equating in the synthetic population: the kernel form of frequency estimation."""
+    """Kernel equating in the synthetic population (von Davier, Holland and Thayer, 2004).
+
+        e(x) = G⁻¹(F(x))
+
+    F and G are the distributions of `frequency_estimation`, made continuous as for `kernel`.
+    """
     return _by_kernels(Route.stratified(data, smoothing, weight), bandwidth)
 
 
@@ -37,7 +42,13 @@ def kernel_pse(
 def kernel_ce(
     data: NeatData, *, smoothing: Smoothing = "loglinear_4_4_1", bandwidth: Bandwidth = "pen1"
 ) -> Conversion:
-    """Kernel equating of X to the anchor in group X, then of the anchor to Y in group Y."""
+    """Chained kernel equating (von Davier, Holland and Thayer, 2004).
+
+        e(x) = G₂⁻¹(H₂(H₁⁻¹(F₁(x))))
+
+    F, H and G are the distributions of X, the anchor and Y, made continuous as for `kernel`.
+    Group 1 took X, and group 2 took Y.
+    """
     return _by_kernels(Route.chained(data, smoothing), bandwidth)
 
 
@@ -45,7 +56,14 @@ def kernel_ce(
 def kernel(
     data: NeatData, *, smoothing: Smoothing = "loglinear_4", bandwidth: Bandwidth = "pen1"
 ) -> Conversion:
-    """Kernel equating of equivalent groups."""
+    """Kernel equating of equivalent groups (von Davier, Holland and Thayer, 2004).
+
+        e(x) = G⁻¹(F(x))
+        F(x) = Σ f(j) Φ((x − a j − (1 − a) μ) / (a h)),  a² = σ² / (σ² + h²)
+
+    f is X's smoothed distribution over the scores j, with mean μ and SD σ, and h the bandwidth.
+    G is the same for Y.
+    """
     return _by_kernels(Route.direct(data, smoothing), bandwidth)
 
 

@@ -26,7 +26,15 @@ RouteBuilder = Callable[[NeatData, Smoothing], Route]
 def frequency_estimation(
     data: NeatData, *, weight: Weight = 1.0, smoothing: Smoothing = "loglinear_4_4_1"
 ) -> Conversion:
-    """Equipercentile equating in the synthetic population."""
+    """Equipercentile equating in the synthetic population (Kolen and Brennan, 2014).
+
+        h(v) = w h₁(v) + (1 − w) h₂(v)
+        f(x) = Σ f₁(x | v) h(v),  g(y) = Σ g₂(y | v) h(v)
+        e(x) = Q⁻¹(P(x))
+
+    h₁ and h₂ are the anchor's distributions in the groups that took X and Y, w is `weight`, and P
+    and Q are the percentile ranks of f and g.
+    """
     return _by_ranks(data, partial(Route.stratified, weight=weight), smoothing)
 
 
@@ -34,13 +42,23 @@ def frequency_estimation(
 def chained_equipercentile(
     data: NeatData, *, smoothing: Smoothing = "loglinear_4_4_1"
 ) -> Conversion:
-    """X to the anchor in group X, then the unrounded result to Y in group Y."""
+    """X to the anchor V in group 1, then unrounded to Y in group 2 (Kolen and Brennan, 2014).
+
+        e(x) = Q₂⁻¹(H₂(H₁⁻¹(P₁(x))))
+
+    P, H and Q are the percentile ranks of X, V and Y.
+    """
     return _by_ranks(data, Route.chained, smoothing)
 
 
 @register("equipercentile", designs=NO_ANCHOR)
 def equipercentile(data: NeatData, *, smoothing: Smoothing = "none") -> Conversion:
-    """Equipercentile equating of equivalent groups."""
+    """The score on Y with the same rank, in equivalent groups (Kolen and Brennan, 2014).
+
+        e(x) = Q⁻¹(P(x))
+
+    P and Q are the percentile ranks of X and Y: the share below a score, plus half the share at it.
+    """
     return _by_ranks(data, Route.direct, smoothing)
 
 
@@ -50,8 +68,11 @@ def levine_equipercentile(
 ) -> Conversion:
     """Levine's line, bent as frequency estimation bends: the nonlinear Levine method.
 
-    Frequency estimation supplies each form's shape, and Levine's assumptions its mean and SD.
-    This is the hybrid of von Davier and Chen (2013), with percentile ranks for their kernels.
+        e(x) = μ(Y) + σ(Y) · b((x − μ(X)) / σ(X))
+
+    The moments are those of `levine_linear`, and b is the conversion of `frequency_estimation`
+    between z-scores. This is the hybrid of von Davier and Chen (2013), with percentile ranks for
+    their kernels.
     """
     x, y, notes = synthetic.synthetic_distributions(data, weight, smoothing)
     levine = synthetic.moments_from_gammas(data, synthetic.levine_gammas(data), weight)

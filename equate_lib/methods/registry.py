@@ -51,7 +51,17 @@ def register(
 
 
 def method_names(design: str | None = None) -> tuple[str, ...]:
-    """The registered names, or those that apply to one design."""
+    """The registered names, or those that apply to one design.
+
+    Returns:
+        The names that `equate` takes.
+
+    Raises:
+        InputError: If the design is not "neat", "random_groups" or "single_group".
+
+    >>> "tucker_linear" in method_names("neat"), "tucker_linear" in method_names("random_groups")
+    (True, False)
+    """
     if design is not None:
         require_choice("design", design, DESIGNS)
     return tuple(n for n, m in _METHODS.items() if design is None or design in m.designs)
@@ -59,6 +69,12 @@ def method_names(design: str | None = None) -> tuple[str, ...]:
 
 def get_method(method: MethodLike, **options: Any) -> Method:
     """A `Method` with these options, from its name, another `Method` or a plain function.
+
+    Returns:
+        A `Method`, which gives a `Conversion` when it is called on data.
+
+    Raises:
+        InputError: If the name is unknown, or the method lacks one of the options.
 
     >>> get_method("tucker_linear", weight=0.5)
     <Method tucker_linear(weight=0.5)>

@@ -45,21 +45,31 @@ def synthetic_weight(data: NeatData, weight: Weight) -> Array:
 
 
 def nominal_gammas(data: NeatData) -> tuple[Array, Array]:
-    """Total points for each anchor point: the ratio of the lengths."""
+    """Each gamma is a ratio of maximum scores K (Babcock, Albano and Raymond, 2012).
+
+    γ₁ = K(X) / K(V),  γ₂ = K(Y) / K(V)
+    """
     x, y, anchor = data.max_scores
     return np.full(data.batch_shape, x / anchor), np.full(data.batch_shape, y / anchor)
 
 
 def tucker_gammas(data: NeatData) -> tuple[Array, Array]:
-    """The slope of the regression of total on anchor, in each group."""
+    """Tucker's gammas are the slopes of total on anchor (Kolen and Brennan, 2014).
+
+    γ₁ = σ₁(X, V) / σ₁²(V),  γ₂ = σ₂(Y, V) / σ₂²(V)
+    """
     x, y = data.moments
     return x.covariance / x.anchor_variance, y.covariance / y.anchor_variance
 
 
 def levine_gammas(data: NeatData) -> tuple[Array, Array]:
-    """The ratio of the true-score SDs of total and anchor, under the classical congeneric model.
+    """Levine's (1955) gammas are the ratios of the true-score SDs of total and anchor.
 
-    It is NaN where total and anchor do not rise together, which that model rules out.
+        γ₁ = σ₁²(X) / σ₁(X, V)                               with an internal anchor
+        γ₁ = (σ₁²(X) + σ₁(X, V)) / (σ₁²(V) + σ₁(X, V))       with an external one
+
+    γ₂ is the same for Y in group 2. These hold under the classical congeneric model, which has no
+    gamma (NaN) where total and anchor do not rise together.
     """
     gammas = []
     for g in data.moments:

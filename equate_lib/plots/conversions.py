@@ -38,12 +38,16 @@ def differences(
 ) -> Axes:
     """Plot each conversion minus a baseline, over the half-point band and group X's scores.
 
+    Returns the axes. Raises InputError if the curves are for different forms, or `se` names others.
+
     Args:
         conversions: One, a list, or a mapping from labels to conversions or to plain arrays.
         baseline: The criterion to subtract, one value a score. By default, the score itself.
         baseline_label: What the vertical axis calls the baseline.
         se: Standard errors, scores by labels. Each curve named there gets a band of two standard
             errors either side, which treats the baseline as fixed.
+
+    >>> ax = differences(eq.equate(eq.datasets.kbneat(), "tucker_linear"))
     """
     curves = _labelled(conversions)
     tables = [c for c in (*curves.values(), baseline) if isinstance(c, Conversion)]
@@ -85,8 +89,12 @@ def differences(
 def standard_errors(errors: Errors | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Plot each method's standard error against the score.
 
+    Returns the axes. Raises InputError if `errors` holds no standard errors.
+
     Args:
         errors: The result of `bootstrap` or `delta_method`, or a frame of scores by methods.
+
+    >>> ax = standard_errors(eq.delta_method(eq.datasets.kbneat(), "tucker_linear"))
     """
     frame = _errors(errors)
     estimates = {} if isinstance(errors, pd.DataFrame) else errors.estimates
@@ -110,8 +118,12 @@ def standard_errors(errors: Errors | pd.DataFrame, *, ax: Axes | None = None) ->
 def score_distributions(data: NeatData, *, score: str = "total", ax: Axes | None = None) -> Axes:
     """Plot the percentage of each group at each score.
 
+    Returns the axes. Raises InputError for a batch, or a score that the data lack.
+
     Args:
         score: "total", each group on its own form, or "anchor", the items that both took.
+
+    >>> ax = score_distributions(eq.datasets.kbneat(), score="anchor")
     """
     require_choice("score", score, ("total", "anchor") if data.design == "neat" else ("total",))
     if data.batch_shape:

@@ -19,7 +19,13 @@ _CUT: dict[str, Any] = {"color": "#555555", "linestyle": ":", "linewidth": 1.2}
 
 
 def scale_scores(table: ScaleTable, *, ax: Axes | None = None) -> Axes:
-    """The reported and the unrounded scale score for each raw score, with the cuts."""
+    """The reported and the unrounded scale score for each raw score, with the cuts.
+
+    Returns the axes.
+
+    >>> result = eq.equate(eq.datasets.kbneat(), "tucker_linear")
+    >>> ax = scale_scores(eq.scale_table(result, raw_cuts=22))
+    """
     ax = style.axes(ax)
     ax.plot(table.raw, table.scale, **style.method_style("group_y", label="Unrounded"))
     ax.plot(
@@ -43,8 +49,14 @@ def differences_that_matter(
 ) -> Axes:
     """Each method minus the reference, against the difference that matters.
 
+    Returns the axes.
+
     Args:
         cuts: Raw scores on the new form to mark.
+
+    >>> data = eq.datasets.kbneat()
+    >>> tables = [eq.equate(data, name) for name in ("tucker_linear", "chained_linear")]
+    >>> ax = differences_that_matter(eq.compare_conversions(tables, "tucker_linear"))
     """
     ax, gaps = style.axes(ax), differences.by_score
     style.half_point_band(ax, differences.dtm)
@@ -61,7 +73,14 @@ def differences_that_matter(
 
 
 def cut_uncertainty(result: CutScores, *, cut: str | None = None, ax: Axes | None = None) -> Axes:
-    """How often each raw score was the cut among the replicates; by default for the lowest cut."""
+    """How often each raw score was the cut among the replicates; by default for the lowest cut.
+
+    Returns the axes. Raises InputError without replicates, or for an unknown cut.
+
+    >>> errors = eq.bootstrap(eq.datasets.kbneat(), "tucker_linear", reps=50, rng=1)
+    >>> table = eq.scale_table(errors.estimates["tucker_linear"], raw_cuts=22)
+    >>> ax = cut_uncertainty(eq.cut_scores(table, errors))
+    """
     if not result.reps:
         raise InputError("These cuts have no replicates to plot. Pass a bootstrap to cut_scores.")
     ax, shares = style.axes(ax), _one_cut(result.shares, cut)
@@ -81,7 +100,14 @@ def cut_uncertainty(result: CutScores, *, cut: str | None = None, ax: Axes | Non
 
 
 def pass_rates(rates: PassRates, *, cut: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each method's pass rate and its cut on the new form; by default for the lowest cut."""
+    """Each method's pass rate and its cut on the new form; by default for the lowest cut.
+
+    Returns the axes. Raises InputError for an unknown cut.
+
+    >>> data = eq.datasets.kbneat()
+    >>> tables = [eq.equate(data, name) for name in ("tucker_linear", "chained_linear")]
+    >>> ax = pass_rates(eq.pass_rates(eq.scale_table(tables[0], raw_cuts=22), tables))
+    """
     ax, rows = style.axes(ax), _one_cut(rates.to_frame(), cut).iloc[::-1]
     places = np.arange(len(rows))
     bars = ax.barh(places, rows.pass_rate, 0.65, color=[*map(style.method_colour, rows.method)])

@@ -15,8 +15,12 @@ _FULL_HEIGHT = 0.85
 def ensemble_weights(result: EnsembleConversion | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each learner's weight at each score, one row a learner. A full bar is the whole weight.
 
+    Returns the axes. Raises InputError if `result` has no weights.
+
     Args:
         result: An ensemble's conversion, or a frame of weights, scores by learners.
+
+    >>> ax = ensemble_weights(eq.Ensemble(eq.LEARNERS)(eq.datasets.kbneat()))
     """
     weights = result.weights if isinstance(result, EnsembleConversion) else result
     if not isinstance(weights, pd.DataFrame):

@@ -27,10 +27,14 @@ def smoothing_fit(
 ) -> Axes:
     """Plot one form's observed counts as bars, and each model's fitted counts as a line.
 
+    Returns the axes. Raises InputError for a batch, or fits to different data.
+
     Args:
         smoothed: A result of `presmooth`, or a mapping from labels to several.
         form: "X" or "Y".
         score: "total" or "anchor".
+
+    >>> ax = smoothing_fit(eq.presmooth(eq.datasets.actmath(), "loglinear_4"))
     """
     fits, scores = _fits(smoothed, form, score)
     ax = style.axes(ax)
@@ -55,6 +59,10 @@ def smoothing_residuals(
     """Plot each model's Freeman-Tukey residuals. A good fit leaves no pattern, and few beyond 2.
 
     The arguments are those of `smoothing_fit`.
+
+    Returns the axes. Raises InputError as that does.
+
+    >>> ax = smoothing_residuals(eq.presmooth(eq.datasets.actmath(), "loglinear_4"))
     """
     fits, scores = _fits(smoothed, form, score)
     ax = style.axes(ax)
@@ -73,9 +81,13 @@ def smoothing_criteria(
 ) -> Axes:
     """Plot how far each model's AIC and BIC lie above the best.
 
+    Returns the axes. Raises InputError for any other input.
+
     Args:
         comparison: A result of `compare_smoothing`.
         form: "X" or "Y".
+
+    >>> ax = smoothing_criteria(eq.compare_smoothing(eq.datasets.actmath()))
     """
     if not isinstance(comparison, SmoothingComparison):
         raise InputError("Give the result of compare_smoothing(data).")

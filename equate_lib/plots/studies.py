@@ -27,10 +27,14 @@ def study_errors(
 ) -> Axes:
     """One measure against the sample size, in bands of two Monte Carlo standard errors.
 
+    Returns the axes. Raises InputError for a measure, drift or method that the study lacks.
+
     Args:
         measure: "bias", "abs_bias", "rmsd" or "equating_rmse".
         drift: Which of the study's drifts to show; needed if it has several.
         methods: As in `Study.table`.
+
+    >>> ax = study_errors(eq.run_study(drifts=[0.3], sizes=[100, 200], reps=5, rng=1))
     """
     require_choice("measure", measure, _TITLES)
     drifts = study.settings["drifts"]

@@ -109,6 +109,8 @@ def method_style(name: str, **overrides: Any) -> dict[str, Any]:
     "truth", "group_x" and "group_y" have neutral styles. Any other name gets a spare style, the
     same one every time.
 
+    Returns a new dictionary.
+
     Args:
         **overrides: Keywords to add or replace, such as `label` or `marker`.
 
@@ -131,6 +133,8 @@ def method_style(name: str, **overrides: Any) -> dict[str, Any]:
 def method_title(name: str) -> str:
     """A method's name as people write it.
 
+    Returns a name that it does not know much as it was given.
+
     >>> method_title("chained_circle_arc"), method_title("tucker_linear(weight=0.5)")
     ('Chained circle-arc', 'Tucker linear (weight=0.5)')
     """
@@ -138,7 +142,13 @@ def method_title(name: str) -> str:
 
 
 def method_colour(name: str) -> str:
-    """A method's colour alone, for bars, points and bands."""
+    """A method's colour alone, for bars, points and bands.
+
+    Returns a hexadecimal colour.
+
+    >>> method_colour("tucker_linear")
+    '#0072B2'
+    """
     return _look(str(name)).colour
 
 

@@ -40,6 +40,12 @@ def error_measures(
     Args:
         frequencies: How much each entry counts, such as the examinees at each score.
 
+    Returns:
+        The three measures, one value for each replication.
+
+    Raises:
+        InputError: If the last axes differ in length, or the frequencies are negative or all zero.
+
     >>> error_measures([21, 20], [20, 21]).to_frame()
        bias  abs_bias  rmsd
     0   0.0       1.0   1.0

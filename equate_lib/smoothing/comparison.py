@@ -61,6 +61,17 @@ def compare_smoothing(
         models: Names such as "loglinear_4_4_1". By default those among which `smoothing="aic"`
             chooses: degrees 2 to 6 for both margins with cross-products of degree 1 or 2, or
             degrees 2 to 10 without an anchor.
+
+    Returns:
+        Each model's deviance, AIC and BIC by form, and the `best` by either criterion.
+
+    Raises:
+        InputError: For a batch, or a model that does not suit the design.
+        FitError: If none of the models fits one of the forms.
+
+    >>> models = compare_smoothing(eq.datasets.actmath(), ["loglinear_2", "loglinear_4"])
+    >>> models.best("aic")["X"]
+    'loglinear_4'
     """
     if not isinstance(data, NeatData) or data.batch_shape:
         raise InputError("compare_smoothing takes one NeatData; pick a replication with data[i].")

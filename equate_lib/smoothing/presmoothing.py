@@ -62,6 +62,16 @@ def presmooth(data: NeatData, smoothing: Smoothing) -> Presmoothed:
         smoothing: "none"; a model such as "loglinear_4_4_1" or, without an anchor,
             "loglinear_6"; or "aic" or "bic" to choose each form's model. The ending "_zeros"
             keeps empty the cells that an internal anchor makes impossible.
+
+    Returns:
+        The fitted tables `x` and `y`, with the fits and notes. A named model that does not converge
+        gives way to a simpler one, with a warning.
+
+    Raises:
+        InputError: If the model is unknown, or does not suit the design.
+
+    >>> round(float(presmooth(eq.datasets.kbneat(), "loglinear_4_4_1").x.sum()))
+    1655
     """
     tables = (data.x_counts, data.y_counts)
     if data.design != "neat":

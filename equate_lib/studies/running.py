@@ -81,6 +81,13 @@ def run_study(
         checkpoint: A folder in which finished conditions are kept, and from which they resume.
         progress: Show a bar. By default, in a terminal when the work is long.
 
+    Returns:
+        Every method's errors in every condition, with the weights and the settings.
+
+    Raises:
+        InputError: If a setting is unusable, or differs from the checkpoint's.
+        FitError: If no learner has an answer for the pool that teaches the weights.
+
     >>> study = run_study(drifts=[0.3], sizes=[200], reps=20, powers=[1, 50], rng=1)
     >>> list(study.table("abs_bias"))
     ['reference', 'swa', 'prwa_50']

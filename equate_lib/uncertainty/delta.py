@@ -72,6 +72,13 @@ def delta_method(data: NeatData, methods: Methods, *, kind: str = "general") -> 
             "loglinear": like the fitted tables, for the presmoothed equipercentile and kernel
             methods; this is a kernel conversion's own `se`.
 
+    Returns:
+        Each method's `se` at each score, and the paired errors of their differences.
+
+    Raises:
+        InputError: If a method reads items, is random or postsmoothed, or does not suit `kind`.
+        FitError: If a method has no answer for the data.
+
     >>> data = NeatData.from_counts([50, 0, 50], [0, 50, 50], anchor="none")
     >>> delta_method(data, "mean").se["mean"].round(3).tolist()
     [0.112, 0.112, 0.112]

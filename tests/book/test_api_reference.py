@@ -47,6 +47,25 @@ def test_every_export_has_a_docstring():
     ] == []
 
 
+FUNCTIONS = {name: item for name, item in api_reference.exports() if inspect.isfunction(item)}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_an_exported_function_says_what_it_returns_and_raises_and_has_an_example(name):
+    text = inspect.getdoc(FUNCTIONS[name])
+    # Data sets and plots may have nothing to refuse.
+    refuses = name.count(".") == 1 and name.startswith("eq.")
+    refuses |= bool(re.search(r"raise |require_", inspect.getsource(FUNCTIONS[name])))
+    assert [word for word in ["Returns", ">>>"] + ["Raises"] * refuses if word not in text] == []
+
+
+@pytest.mark.parametrize("name", eq.method_names())
+def test_a_methods_docstring_has_a_formula_and_a_source(name):
+    text = inspect.getdoc(eq.get_method(name).function)
+    assert " = " in text
+    assert re.search(r"\b(19|20)\d\d\b|this project", text, re.IGNORECASE)
+
+
 def test_documented_arguments_exist():
     functions = {}
     for name, item in api_reference.exports():

@@ -96,3 +96,34 @@ def test_refusals():
         eq.pass_rates(table, [shifted(0), shifted(1)])
     with pytest.raises(eq.InputError, match="batch"):
         eq.scale_table(eq.Conversion(SCORES, [SCORES, SCORES], y_max=6))
+
+
+def test_an_equivalent_short_of_the_cut_by_rounding_error_alone_passes():
+    for shortfall, first in ((4e-15, 22), (1e-6, 23)):
+        scores = np.arange(37)
+        conversion = eq.Conversion(scores, scores - shortfall, y_max=36, x_frequencies=np.ones(37))
+        assert conversion.equated[22] < 22
+        table = eq.scale_table(conversion, raw_cuts=22)
+        assert table.convert([first - 1, first]).status.tolist() == ["fail", "pass"]
+        assert eq.cut_scores(table).to_frame().new_cut["pass"] == first
+
+
+@pytest.mark.parametrize(
+    ("cut", "rule", "equivalents", "mark"),
+    [
+        # 21.4 rounds to 21, which is short of 21.4; 21.5 is the first to round to 22.
+        (21.4, "rounded", [21.49, 21.5], 22),
+        (22, "rounded", [21.49, 21.5], 22),
+        (22, "unrounded", [21.99, 22], 22),
+        # Someone who passes with 21.4 must not be shown 21.
+        (21.4, "unrounded", [21.39, 21.4], 22),
+    ],
+)
+@pytest.mark.parametrize("kind", ["raw_cuts", "scale_cuts"])
+def test_the_last_to_fail_and_the_first_to_pass(kind, cut, rule, equivalents, mark):
+    conversion = eq.Conversion(range(4), [0, *equivalents, 36], y_max=36, x_frequencies=np.ones(4))
+    old = pd.Series(np.arange(37.0)) if kind == "scale_cuts" else None
+    table = eq.scale_table(conversion, old, cut_rule=rule, **{kind: cut})
+    results = table.convert([1, 2])
+    assert results.status.tolist() == ["fail", "pass"]
+    assert results.reported.tolist() == [mark - 1, mark]

@@ -16,6 +16,10 @@ def test_the_wheel_writes_the_example_report_outside_the_checkout(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
 
+    (about,) = (tmp_path / "installed").glob("*.dist-info")
+    assert "MIT AND LicenseRef-Third-Party-Data" in (about / "METADATA").read_text("utf-8")
+    assert "does **not** cover" in (about / "licenses" / "data" / "README.md").read_text("utf-8")
+
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
         done = subprocess.run(
