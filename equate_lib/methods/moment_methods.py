@@ -1,8 +1,8 @@
 """Mean, linear and circle-arc methods: one estimator of moments crossed with one curve."""
 
-from inspect import getdoc
 from collections.abc import Callable
 from dataclasses import replace
+from inspect import getdoc
 
 import numpy as np
 
