@@ -22,6 +22,7 @@ __all__ = [
     "paths",
     "pisa_items",
     "pisa_responses",
+    "pisa_students",
     "simulate_medical_exam",
 ]
 
@@ -95,6 +96,8 @@ def pisa_responses() -> dict[int, pd.DataFrame]:
     that share a cluster share its item names. Thirteen items are worth 2 points (see
     `pisa_items`). Five students have blanks, read as NaN; `.dropna()` leaves them out.
 
+    Returns a frame for each booklet.
+
     >>> pisa_responses()[6].shape
     (396, 59)
     """
@@ -102,8 +105,28 @@ def pisa_responses() -> dict[int, pd.DataFrame]:
 
 
 def pisa_items() -> pd.DataFrame:
-    """The `cluster`, `subject` and `points` of each of PISA's 189 items, indexed by name."""
+    """The `cluster`, `subject`, `points` and `format` of each of PISA's 189 items.
+
+    Returns a frame indexed by the items' names. The format "mc" is plain multiple choice.
+
+    >>> int((pisa_items()["points"] == 2).sum())
+    13
+    """
     return _read("pisa", "items").set_index("item")
+
+
+def pisa_students() -> dict[int, pd.DataFrame]:
+    """Each PISA student's `school` (1 to 165) and home `language`, from which to form real groups.
+
+    The language is "English", "Spanish" or "other", and NaN for 98 students.
+
+    Returns a frame for each booklet, with the rows of `pisa_responses`.
+
+    >>> int((pisa_students()[6]["language"] == "Spanish").sum())
+    36
+    """
+    students = _read("pisa", "students").set_index("booklet")
+    return {number: students.loc[[number]].reset_index(drop=True) for number in range(1, 14)}
 
 
 def actmath() -> NeatData:
@@ -125,7 +148,7 @@ def math20(*, design: str = "random_groups") -> NeatData:
     Args:
         design: "random_groups", or "single_group" for the sample that took both tests.
 
-    >>> math20("single_group").design
+    >>> math20(design="single_group").design
     'single_group'
     """
     require_choice("design", design, ("random_groups", "single_group"))

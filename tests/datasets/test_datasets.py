@@ -92,3 +92,19 @@ def test_unknown_names_are_refused():
         datasets.paths("kbnaet")
     with pytest.raises(eq.InputError, match="single_group"):
         datasets.math20(design="neat")
+
+
+def test_pisas_students_have_the_documented_schools_and_languages():
+    booklets, students = datasets.pisa_responses(), datasets.pisa_students()
+    assert all(students[number].index.equals(frame.index) for number, frame in booklets.items())
+    everyone = pd.concat(students.values())
+    assert everyone["school"].nunique() == 165
+    counts = everyone["language"].value_counts().to_dict()
+    assert counts == {"English": 4466, "Spanish": 484, "other": 185}
+
+
+def test_pisas_students_are_in_the_order_of_their_responses():
+    # Schools explain about a quarter of the variance, and 3% if the rows are shuffled.
+    shares = pd.concat([frame.mean(axis=1) for frame in datasets.pisa_responses().values()])
+    schools = pd.concat(datasets.pisa_students().values())["school"].to_numpy()
+    assert shares.groupby(schools).transform("mean").var() / shares.var() > 0.15
