@@ -95,8 +95,7 @@ def test_the_truth_of_real_groups_is_that_of_group_x_alone(frame):
 def test_real_groups_are_sampled_apart_and_matched_by_index(frame):
     in_x = (frame["v01"] == 1).sample(frac=1, random_state=1)
     test = eq.pseudo_test(frame, groups=in_x, anchor_items=1, anchor_from=["v01"], rng=1)
-    x, y = test.sample(100, rng=1).items
-    assert (set(x.scores()[1]), set(y.scores()[1])) == ({1}, {0})
+    assert [group.anchor_mean for group in test.sample(100, rng=1).moments] == [1, 0]
 
 
 def test_the_anchor_comes_from_the_items_allowed_and_the_rest_stay_in_play(frame):
