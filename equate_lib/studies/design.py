@@ -22,17 +22,21 @@ from equate_lib.storage import plain
 T = TypeVar("T")
 
 REFERENCE = "reference"
+_PAPER = {
+    "drifts": (0.1, 0.3, 0.5),
+    "sizes": (200, 500, 1000, 1500, 2000),
+    "reps": 100,
+    "powers": (1, 2, 5, 50, 100),
+    "learners": LEARNERS,
+    "weight_drift": 0.3,
+    "pool_size": 10_000,
+    "error": "mean_absolute",
+}
 PRESETS: Mapping[str, Mapping[str, Any]] = {
-    "paper": {
-        "drifts": (0.1, 0.3, 0.5),
-        "sizes": (200, 500, 1000, 1500, 2000),
-        "reps": 100,
-        "powers": (1, 2, 5, 50, 100),
-        "learners": LEARNERS,
-        "weight_drift": 0.3,
-        "pool_size": 10_000,
-        "error": "mean_absolute",
-    }
+    "paper": _PAPER,
+    # Group Y is the weaker. This contradicts the paper's text, and was found by looking for a
+    # reading that gives its results.
+    "paper_reversed": _PAPER | {"drifts": (-0.1, -0.3, -0.5), "weight_drift": -0.3},
 }
 
 _BLOCK = 100

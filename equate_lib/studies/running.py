@@ -62,7 +62,8 @@ def run_study(
     work is done, and never its numbers.
 
     Args:
-        preset: "paper", the study of Jiang et al. (2023) on the KBneat item parameters.
+        preset: "paper", the study of Jiang et al. (2023) on the KBneat item parameters; or
+            "paper_reversed", the same with the sign of every drift reversed, against the text.
         drifts: Group Y's mean ability minus group X's, in each condition.
         sizes: Examinees a group, in each condition.
         reps: Replications of each condition.

@@ -19,7 +19,14 @@ EQUATING = [
     "ensembles",
     "equating uncertainty studies",
 ]
-RUNNING_AN_EXAM = ["settings", "reading", "diagnostics decisions chapters", "plots", "reports", "cli"]
+RUNNING_AN_EXAM = [
+    "settings",
+    "reading",
+    "diagnostics decisions chapters",
+    "plots",
+    "reports",
+    "cli",
+]
 LAYERS = [*EQUATING, *RUNNING_AN_EXAM, "public __main__"]
 LAYER_OF = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
