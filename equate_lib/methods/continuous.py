@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
+from scipy.optimize.elementwise import find_root
 from scipy.special import log_ndtr, ndtri_exp
 
 from equate_lib._util.arrays import Array
 from equate_lib.data import distributions
 
-_MAX_ITERATIONS = 100
+# Keeps a root that lies on an end of its bracket inside it, whatever the rounding.
+_MARGIN = 0.01
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
@@ -117,21 +119,16 @@ class Gaussian:
         # A mixture's quantile lies between those of its first and its last component.
         reach = side * ndtri_exp(wanted) * target._width
         low, high = target._centres[..., :1] + reach, target._centres[..., -1:] + reach
-        guess = np.clip(distributions.equipercentile(self.p, target.p, points), low, high)
-        last = high - low
-        for _ in range(_MAX_ITERATIONS):
-            tail, slope = target._tail(guess, side)
-            excess = side * (tail - wanted)
-            going = (np.abs(excess) > 1e-12 * np.maximum(1, -wanted)) & (last > 1e-12)
-            if not going.any():
-                break
-            low, high = np.where(excess < 0, guess, low), np.where(excess > 0, guess, high)
-            with np.errstate(over="ignore"):
-                newton = guess - excess / slope
-            sound = (newton >= low) & (newton <= high) & (np.abs(newton - guess) < 0.9 * last)
-            moved = np.where(going, np.where(sound, newton, (low + high) / 2), guess)
-            guess, last = moved, np.abs(moved - guess)
-        return guess
+        # SciPy passes on only the unsolved points, so each brings its replication's row.
+        p, bandwidth = target.p.reshape(-1, target.p.shape[-1]), np.ravel(target.bandwidth)
+        rows = np.arange(len(p)).reshape(*target.p.shape[:-1], 1)
+
+        def excess(at: Array, row: Array, side: Array, wanted: Array) -> Array:
+            mixture = Gaussian(p[row], bandwidth[row])
+            return mixture._tail(at[..., None], side[..., None])[0][..., 0] - wanted
+
+        bracket = (low - _MARGIN, high + _MARGIN)
+        return find_root(excess, bracket, args=(rows, side, wanted), tolerances={"xatol": 1e-12}).x
 
     def derivatives(self, points: Array, *, as_target: bool) -> tuple[Array, Array]:
         side = np.where(self._tail(points, np.ones(points.size))[0] <= np.log(0.5), 1.0, -1.0)
