@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array, frozen
-from equate_lib._util.validators import is_number, require_choice
+from equate_lib._util.validators import is_number, refusal, require_choice
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.monotone import never_falling
 from equate_lib.data.scores import check_step, numeric_column
@@ -39,10 +39,10 @@ class Reporting:
             return
         limits: Any = tuple(self.limits) if np.ndim(self.limits) == 1 else ()
         if len(limits) != 2 or not all(map(is_number, limits)) or limits[0] >= limits[1]:
-            raise InputError(f"limits={self.limits!r} must be the lowest and the highest score.")
+            raise refusal("limits", self.limits, "must be the lowest and the highest score.")
         if any(abs(self.at_least(limit) - limit) > TOLERANCE for limit in limits):
-            raise InputError(
-                f"limits={self.limits!r} must be multiples of the increment, {self.increment:g}."
+            raise refusal(
+                "limits", self.limits, f"must be multiples of the increment, {self.increment:g}."
             )
         object.__setattr__(self, "limits", (float(limits[0]), float(limits[1])))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from equate_lib._util.validators import refusal
 from equate_lib.data import NeatData
 from equate_lib.errors import InputError
 from equate_lib.methods.base import Method
@@ -28,7 +29,7 @@ class Scales:
         if isinstance(data, Scales):
             return data
         if not isinstance(data, NeatData):
-            raise InputError(f"scales={data!r} must be the NeatData that the weights are for.")
+            raise refusal("scales", data, "must be the NeatData that the weights are for.")
         return Scales(*data.max_scores, data.anchor, data.step)
 
     def __str__(self) -> str:

@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib._util.validators import is_number
-from equate_lib.errors import InputError
+from equate_lib._util.validators import is_number, refusal
 from equate_lib.methods.continuous import Gaussian
 
 Bandwidth: TypeAlias = str | float | Sequence[float] | Mapping[str, float]
@@ -32,9 +31,11 @@ def checked_bandwidths(bandwidth: Bandwidth, names: Sequence[str], step: float) 
         given = np.ravel(np.asarray(bandwidth, dtype=object)).tolist()
     usable = [h for h in given if is_number(h) and 1e-3 <= h / step <= 1e6]
     if not len(usable) == len(given) == len(names):
-        raise InputError(
-            f"bandwidth={bandwidth!r} must be 'pen1', 'pen1_pen2', a number of score points from "
-            f"{1e-3 * step:g} to {1e6 * step:g}, or one such number for each of {', '.join(names)}."
+        raise refusal(
+            "bandwidth",
+            bandwidth,
+            f"must be 'pen1', 'pen1_pen2', a number of score points from {1e-3 * step:g} to "
+            f"{1e6 * step:g}, or one such number for each of {', '.join(names)}.",
         )
     return [float(h) / step for h in usable]
 
@@ -75,7 +76,10 @@ def _minimise(penalty: Penalty, p: Array) -> Array:
 
 
 def _refine(penalty: Penalty, p: Array, grid: Array, values: Array) -> tuple[Array, Array]:
-    """Each row's best point on a grid, improved by golden sections, and its penalty."""
+    """Each row's best point on a grid, improved by golden sections, and its penalty.
+
+    The count of troughs jumps, which rules out minimisers that fit parabolas.
+    """
     at = values.argmin(axis=0)
     best, least = grid[at], values.min(axis=0)
     low, high = grid[np.maximum(at - 1, 0)], grid[np.minimum(at + 1, grid.size - 1)]

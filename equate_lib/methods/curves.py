@@ -5,10 +5,9 @@ from typing import TypeAlias
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib._util.validators import require_choice
+from equate_lib._util.validators import refusal, require_choice
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
-from equate_lib.errors import InputError
 from equate_lib.methods.synthetic import FormMoments
 from equate_lib.notes import note_where
 
@@ -85,9 +84,10 @@ def _lower_point(data: NeatData, point: Point | None) -> Point:
     except (TypeError, ValueError):
         x = y = np.nan
     if not (0 <= x < data.max_scores[0] and 0 <= y < data.max_scores[1]):
-        raise InputError(
-            f"lower_point={point!r} must be two scores below the maxima, such as the chance "
-            "scores on X and on Y."
+        raise refusal(
+            "lower_point",
+            point,
+            "must be two scores below the maxima, such as the chance scores on X and on Y.",
         )
     return x, y
 

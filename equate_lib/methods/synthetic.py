@@ -10,11 +10,10 @@ from typing import TypeAlias
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib._util.validators import is_number
+from equate_lib._util.validators import is_number, refusal
 from equate_lib.data import NeatData
 from equate_lib.data.distributions import mean_and_variance, proportions
 from equate_lib.data.tables import anchor_margin
-from equate_lib.errors import InputError
 from equate_lib.notes import Note, note_where
 from equate_lib.smoothing.presmoothing import Smoothing, presmooth
 
@@ -38,9 +37,7 @@ def synthetic_weight(data: NeatData, weight: Weight) -> Array:
     if isinstance(weight, str) and weight == "proportional":
         return np.asarray(x.n / (x.n + y.n))
     if not (is_number(weight) and 0 <= weight <= 1):
-        raise InputError(
-            f"weight={weight!r} must be group X's share, from 0 to 1, or 'proportional'."
-        )
+        raise refusal("weight", weight, "must be group X's share, from 0 to 1, or 'proportional'.")
     return np.full(data.batch_shape, float(weight))
 
 

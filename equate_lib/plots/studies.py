@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from equate_lib._util.validators import require_choice
-from equate_lib.errors import InputError
+from equate_lib._util.validators import refusal, require_choice
 from equate_lib.plots.style import axes, legend, method_colour, method_style
 from equate_lib.studies.results import Study
 
@@ -41,7 +40,7 @@ def study_errors(
     if drift is None and len(drifts) == 1:
         drift = drifts[0]
     if drift not in drifts:
-        raise InputError(f"drift={drift!r} must be one of the study's drifts, {drifts}.")
+        raise refusal("drift", drift, f"must be one of the study's drifts, {drifts}.")
     means, errors = (study.table(c, methods=methods).loc[drift] for c in (measure, f"{measure}_se"))
     ax = axes(ax)
     for name, mean in means.items():

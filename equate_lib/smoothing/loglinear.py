@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, rel_entr, xlogy
 
 from equate_lib._util.arrays import Array, frozen
-from equate_lib._util.validators import require_choice, require_count
+from equate_lib._util.validators import refusal, require_choice, require_count
 from equate_lib.data.scores import impossible_cells
 from equate_lib.data.tables import anchor_margin, total_margin
 from equate_lib.errors import InputError
@@ -54,11 +54,13 @@ class LogLinear:
         pattern = r"loglinear_(\d{1,3})(?:_(\d{1,3})_(\d{1,3}))?"
         match = re.fullmatch(pattern, str(name).removesuffix(ZEROS))
         if match is None:
-            raise InputError(
-                f"smoothing={name!r} is not known. Use 'none', 'aic', 'bic', a bivariate model "
+            raise refusal(
+                "smoothing",
+                name,
+                "is not known. Use 'none', 'aic', 'bic', a bivariate model "
                 "such as 'loglinear_4_4_1' (degrees of total, anchor and cross-product) or, "
                 "without an anchor, one such as 'loglinear_6'. Add '_zeros' for an internal "
-                "anchor's structural zeros. The equipercentile methods also take 'spline_0.3'."
+                "anchor's structural zeros. The equipercentile methods also take 'spline_0.3'.",
             )
         total, anchor, cross = (int(degree or 0) for degree in match.groups())
         return cls(total, anchor, cross, name.endswith(ZEROS))

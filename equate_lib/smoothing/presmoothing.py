@@ -6,6 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.validators import refusal
 from equate_lib.data import NeatData
 from equate_lib.errors import InputError
 from equate_lib.notes import Note, note_where
@@ -77,13 +78,15 @@ def presmooth(data: NeatData, smoothing: Smoothing) -> Presmoothed:
     if data.design != "neat":
         tables = (data.x_frequencies[..., None], data.y_frequencies[..., None])
     if not isinstance(smoothing, Smoothing):
-        raise InputError(f"smoothing={smoothing!r} must be a name, such as 'none' or 'aic'.")
+        raise refusal("smoothing", smoothing, "must be a name, such as 'none' or 'aic'.")
     if smoothing is None or smoothing == "none":
         return Presmoothed(*tables, step=data.step)
     if str(smoothing).startswith("spline"):
-        raise InputError(
-            f"smoothing={smoothing!r} smooths a finished conversion, and applies only to "
-            "equipercentile, frequency_estimation and chained_equipercentile."
+        raise refusal(
+            "smoothing",
+            smoothing,
+            "smooths a finished conversion, and applies only to "
+            "equipercentile, frequency_estimation and chained_equipercentile.",
         )
     if (criterion := str(smoothing).removesuffix(ZEROS)) in CRITERIA:
         zeros = criterion != smoothing

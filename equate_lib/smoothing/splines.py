@@ -11,7 +11,7 @@ from scipy.linalg import eigh
 from scipy.optimize import brentq
 
 from equate_lib._util.arrays import Array
-from equate_lib.errors import InputError
+from equate_lib._util.validators import refusal
 
 # Beyond these ranks the standard errors are too poorly known to serve as weights.
 _RANKS = (0.005, 0.995)
@@ -24,9 +24,10 @@ def spline_strength(smoothing: object) -> float | None:
     if not isinstance(smoothing, str) or not smoothing.startswith("spline"):
         return None
     if (match := re.fullmatch(r"spline_(\d+\.?\d*|\.\d+)", smoothing)) is None:
-        raise InputError(
-            f"smoothing={smoothing!r} needs a strength from 0 up, as in 'spline_0.3'. Values from "
-            "0.05 to 1 are usual."
+        raise refusal(
+            "smoothing",
+            smoothing,
+            "needs a strength from 0 up, as in 'spline_0.3'. Values from 0.05 to 1 are usual.",
         )
     return float(match[1])
 

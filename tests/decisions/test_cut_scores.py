@@ -127,3 +127,44 @@ def test_the_last_to_fail_and_the_first_to_pass(kind, cut, rule, equivalents, ma
     results = table.convert([1, 2])
     assert results.status.tolist() == ["fail", "pass"]
     assert results.reported.tolist() == [mark - 1, mark]
+
+
+def evenly_taken(equated, y_max):
+    counts = np.ones(len(equated))
+    return eq.Conversion(range(len(equated)), equated, y_max=y_max, x_frequencies=counts)
+
+
+def test_a_carried_standard_is_met_from_where_rounding_reaches_it():
+    # In fives, 25 is reported from 22.5, which is a raw 2.25 on both old forms.
+    tens = pd.DataFrame({"raw": range(5), "scale": np.arange(5) * 10.0})
+    last_year = eq.scale_table(evenly_taken([0, 1, 2, 3, 4], 4), tens, scale_cuts=25, increment=5)
+    results = eq.scale_table(evenly_taken([0, 2.24, 2.25, 2.4, 4], 4), last_year).convert([1, 2, 3])
+    assert results.status.tolist() == ["fail", "pass", "pass"]
+    assert results.reported.tolist() == [20, 25, 25]
+
+
+def test_a_cut_in_hundredths_is_not_raised_by_binary_fractions():
+    assert 0.07 / 0.01 > 7
+    old = pd.DataFrame({"raw": [0, 10], "scale": [0, 0.1]})
+    table = eq.scale_table(evenly_taken([0, 6, 7, 10], 10), old, scale_cuts=0.07, increment=0.01)
+    assert table.convert([1, 2]).status.tolist() == ["fail", "pass"]
+
+
+def test_a_level_stretch_of_the_old_scale_meets_the_cut_from_its_start():
+    old = pd.DataFrame({"raw": range(4), "scale": [0, 22 - 4e-15, 22 - 4e-15, 30]})
+    table = eq.scale_table(evenly_taken([0, 1, 2, 3], 3), old, scale_cuts=22, cut_rule="unrounded")
+    assert table.convert([0, 1]).status.tolist() == ["fail", "pass"]
+
+
+@pytest.mark.parametrize(("shift", "interval"), [(2, [1, 3]), (-2, [3, 5])])
+def test_a_cuts_interval_holds_the_cut_itself(shift, interval):
+    table = eq.scale_table(evenly_taken(np.arange(7), 6), raw_cuts=3)
+    row = eq.cut_scores(table, np.tile(np.arange(7) + shift, (50, 1))).to_frame().loc["pass"]
+    assert [row.lower, row.upper] == interval
+
+
+def test_a_replicate_that_falls_is_levelled_before_its_cut_is_found():
+    # 5, 2.9 and 2.9 level out at their mean of 3.6, so the cut of 3 is met from raw score 2.
+    table = eq.scale_table(evenly_taken(np.arange(7), 6), raw_cuts=3)
+    row = eq.cut_scores(table, np.tile([0, 1, 5, 2.9, 2.9, 5, 6], (50, 1))).to_frame().loc["pass"]
+    assert [row.lower, row.upper] == [2, 3]
