@@ -40,13 +40,16 @@ def anchor_margin(table: Array) -> Array:
 
 def group_moments(table: Array, step: float = 1.0) -> GroupMoments:
     """Means, variances and the covariance of total and anchor."""
-    total, anchor = np.indices(table.shape[-2:]).reshape(2, -1) * step
-    powers = np.stack([np.ones_like(total), total, total**2, anchor, anchor**2, total * anchor], 1)
-    sums = np.moveaxis(table.reshape(*table.shape[:-2], -1) @ powers, -1, 0)
+    total, anchor = (np.vander(step * np.arange(size), 3, True) for size in table.shape[-2:])
+    # sums[..., i, j] adds up total^i anchor^j over the examinees.
+    sums = total.T @ table @ anchor
+    n = sums[..., 0, 0]
     with np.errstate(divide="ignore", invalid="ignore"):
-        t, tt, v, vv, tv = sums[1:] / sums[0]
+        t, tt, v, vv, tv = (
+            sums[..., i, j] / n for i, j in [(1, 0), (2, 0), (0, 1), (0, 2), (1, 1)]
+        )
     return GroupMoments(
-        sums[0], t, np.maximum(tt - t * t, 0), v, np.maximum(vv - v * v, 0), tv - t * v
+        n[()], t, np.maximum(tt - t * t, 0), v, np.maximum(vv - v * v, 0), tv - t * v
     )
 
 

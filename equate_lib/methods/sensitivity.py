@@ -34,7 +34,7 @@ class Influence:
         The fit sees the data only through these terms, made orthonormal under the fitted table.
         """
         p, cells = fit.fitted / fit.fitted.sum(), model.cells(fit.fitted.shape)
-        design = model.design(p.shape)
+        design = model.terms(p.shape).design()
         triangle = np.asarray(np.linalg.qr(design * np.sqrt(p[cells])[:, None], mode="r"))
         terms = np.zeros((*p.shape, design.shape[1] - 1))
         terms[cells] = np.linalg.solve(triangle.T, design.T).T[:, 1:]

@@ -14,7 +14,7 @@ from equate_lib._util.validators import refusal, require_choice, require_count
 from equate_lib.data.scores import impossible_cells
 from equate_lib.data.tables import anchor_margin, total_margin
 from equate_lib.errors import InputError
-from equate_lib.smoothing.poisson import fit_poisson
+from equate_lib.smoothing.poisson import Terms, fit_poisson
 
 _MAX_DEGREE = 12
 
@@ -96,27 +96,23 @@ class LogLinear:
         total, anchor = np.indices(shape[-2:])
         return ~impossible_cells(total, anchor, shape[-2] - 1, shape[-1] - 1)
 
-    def design(self, shape: tuple[int, ...]) -> Array:
-        """The design matrix over `cells`, in row order, with the intercept first."""
+    def terms(self, shape: tuple[int, ...]) -> Terms:
+        """The model's terms for a table of this shape, with the intercept first."""
         total, anchor = self.degrees(shape)
         x = legvander(np.linspace(-1, 1, shape[-2]), total)
         v = legvander(np.linspace(-1, 1, shape[-1]), anchor)
-        terms = [
-            (i, j)
-            for i in range(total + 1)
-            for j in range(anchor + 1)
-            if i * j == 0 or max(i, j) <= self.cross
-        ]
-        cells = self.cells(shape)
-        design = np.stack([np.outer(x[:, i], v[:, j])[cells] for i, j in terms], axis=1)
+        i, j = np.indices((total + 1, anchor + 1)).reshape(2, -1)
+        wanted = (i * j == 0) | (np.maximum(i, j) <= self.cross)
+        terms = Terms(x, v, i[wanted], j[wanted], self.cells(shape))
         if not self.structural_zeros:
-            return design
+            return terms
         # A narrow band of possible cells can make some terms copies of others.
+        design = terms.design()
         kept: list[int] = []
-        for column in range(len(terms)):
+        for column in range(design.shape[1]):
             if np.linalg.matrix_rank(design[:, [*kept, column]]) > len(kept):
                 kept.append(column)
-        return design[:, kept]
+        return replace(terms, i=terms.i[kept], j=terms.j[kept])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,7 +143,7 @@ class LogLinearFit:
     @property
     def parameters(self) -> Array:
         """How many coefficients were fitted, the intercept included."""
-        sizes = [model.design(self.observed.shape).shape[1] for model in self.models]
+        sizes = [model.terms(self.observed.shape).i.size for model in self.models]
         return np.array([*sizes, self._cells])[self.steps_down]
 
     @property
@@ -222,9 +218,9 @@ def fit_loglinear(
 
     tables = observed.reshape(-1, *observed.shape[-2:])
     totals, anchors = total_margin(tables), anchor_margin(tables)
-    sizes = totals.sum(axis=1, keepdims=True)
+    sizes = totals.sum(axis=1)[:, None, None]
     distinct = np.count_nonzero(totals, axis=1), np.count_nonzero(anchors, axis=1)
-    fitted = tables.reshape(len(tables), -1).copy()
+    fitted = tables.copy()
     steps_down = np.full(len(tables), len(models))
     for position, candidate in enumerate(models):
         degrees = candidate.degrees(tables.shape)
@@ -232,16 +228,12 @@ def fit_loglinear(
         rows = np.flatnonzero(waiting & (distinct[0] > degrees[0]) & (distinct[1] > degrees[1]))
         if not rows.size:
             continue
-        cells = candidate.cells(tables.shape).ravel()
+        terms = candidate.terms(tables.shape)
         # Usually every table fits at once, and picking out rows would copy them all.
         shares = fitted / sizes if rows.size == len(tables) else fitted[rows] / sizes[rows]
-        if shares[:, ~cells].any():
+        if shares[:, ~terms.cells].any():
             raise InputError("The table has examinees in cells that an internal anchor rules out.")
-        design = candidate.design(tables.shape)
-        if cells.all():
-            shares, fits = fit_poisson(design, shares)
-        else:
-            shares[:, cells], fits = fit_poisson(design, shares[:, cells])
+        shares, fits = fit_poisson(terms, shares)
         steps_down[rows[fits]] = position
         if fits.sum() == len(tables):
             np.multiply(shares, sizes, out=fitted)

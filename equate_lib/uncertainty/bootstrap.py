@@ -21,6 +21,7 @@ from equate_lib.notes import Note, note_where
 from equate_lib.uncertainty.results import StandardErrors
 
 _RESPONSES_A_CHUNK = 2_000_000
+_RESAMPLES_A_START = 20
 _MOST_THREADS = 4
 _STEPPED_DOWN = "smoothing_stepped_down"
 
@@ -161,7 +162,9 @@ def _order_is_irrelevant(method: Method) -> bool:
 
 
 def _chunk_size(data: NeatData, responses: bool, batched: bool) -> int:
-    size = CELLS_A_BATCH // max(data.x_counts.size, data.y_counts.size)
+    cells = max(data.x_counts.size, data.y_counts.size)
+    # Smoothing starts afresh in each chunk, so large tables take up to four times the usual room.
+    size = max(CELLS_A_BATCH // cells, min(_RESAMPLES_A_START, 4 * CELLS_A_BATCH // cells))
     if responses and data.x_items is not None:
         examinees = sum(float(group.n) for group in data.moments)
         size = min(size, int(_RESPONSES_A_CHUNK // (examinees * len(data.x_items.names))))
