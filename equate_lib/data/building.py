@@ -198,6 +198,7 @@ def parameters(
     anchor: str,
     anchor_items: AnchorItems,
     max_scores: Sequence[float],
+    step: float,
 ) -> tuple[FormItems, FormItems, tuple[Note, ...]]:
     """Both forms' items with their parameters. `known` is empty unless there are responses."""
     x, y = map(as_parameters, given)
@@ -209,8 +210,8 @@ def parameters(
     elif anchor_items is not None:
         raise InputError("The responses already fix the anchor; leave out anchor_items.")
     return (
-        known[0].with_parameters(x, "X", (max_scores[0], max_scores[2])),
-        known[1].with_parameters(y, "Y", (max_scores[1], max_scores[2])),
+        known[0].with_parameters(x, "X", (max_scores[0], max_scores[2]), step),
+        known[1].with_parameters(y, "Y", (max_scores[1], max_scores[2]), step),
         notes,
     )
 

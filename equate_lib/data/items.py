@@ -8,8 +8,10 @@ import numpy as np
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib._util.text import listed
+from equate_lib.data.categories import UNKNOWN, coded
+from equate_lib.data.item_scores import off_step
 from equate_lib.data.parameters import ItemParameters, unique_names
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 
 AnchorItems: TypeAlias = Sequence[Any] | Mapping[Any, Any] | None
@@ -64,26 +66,30 @@ class FormItems:
         return whole and bool((self.points == 1).all())
 
     def with_parameters(
-        self, parameters: ItemParameters, form: str, max_scores: tuple[float, float]
+        self, parameters: ItemParameters, form: str, max_scores: tuple[float, float], step: float
     ) -> Self:
         """These items with their parameters, which must account for both scales."""
-        if not self.dichotomous:
-            raise InputError(
-                f"Form {form} has items not scored 0 or 1, which the 3PL cannot model."
-            )
         if unmatched := sorted(set(self.names) ^ set(parameters.names)):
             raise InputError(
                 f"Form {form}'s responses and parameters name different items: "
                 f"{listed(unmatched)}. Give both the same names."
             )
-        if (self.scored.size, self.anchor.size) != max_scores:
+        parameters = parameters.take([parameters.names.index(name) for name in self.names])
+        if self.responses is not None:
+            parameters = scored_as(parameters, self.responses, self.points, f"Form {form}")
+        worth = parameters.max[self.scored].sum(), parameters.max[self.anchor].sum()
+        if not np.allclose(worth, max_scores):
             raise InputError(
-                f"Form {form}'s parameters describe {self.scored.size} scored and "
-                f"{self.anchor.size} anchor items, but the scales run to {max_scores[0]:g} and "
-                f"{max_scores[1]:g}. Give one row an item, an external anchor's included."
+                f"Form {form}'s parameters describe {worth[0]:g} scored and {worth[1]:g} anchor "
+                f"points, but the scales run to {max_scores[0]:g} and {max_scores[1]:g}. Give one "
+                "row an item, an external anchor's included, with its weight if that is not 1."
             )
-        order = [parameters.names.index(name) for name in self.names]
-        return replace(self, parameters=parameters.take(order))
+        if (between := off_step(parameters.scores, step).any(axis=1)).any():
+            raise InputError(
+                f"Form {form}'s parameters give {listed(np.array(self.names)[between])} scores "
+                f"between the steps of {step:g}. Check each item's thresholds, weight and maximum."
+            )
+        return replace(self, parameters=parameters, points=parameters.max)
 
     def scores(self) -> tuple[Array, Array]:
         """Each examinee's total and anchor score, (..., N) each."""
@@ -96,6 +102,34 @@ class FormItems:
 
     def __repr__(self) -> str:
         return f"FormItems({len(self.names)} items, {self.anchor.size} in the anchor)"
+
+
+def scored_as(
+    parameters: ItemParameters, responses: Array, points: Array, owner: str
+) -> ItemParameters:
+    """The parameters of items worth `points`, with a category for every one of the responses.
+
+    Programs know nothing of weights. So an item's scores are stretched to its worth if the
+    responses bear that out, and are otherwise kept: its highest scores were then never obtained.
+    """
+    answers = responses.reshape(-1, len(parameters))
+    stretched = parameters.scores * (points / parameters.max)[:, None]
+    fits = (coded(answers, stretched) != UNKNOWN).all(axis=0)
+    scores = np.where(fits[:, None], stretched, parameters.scores)
+    unknown = coded(answers, scores) == UNKNOWN
+    for j in np.flatnonzero(unknown.any(axis=0) | (np.nanmax(scores, axis=1) > points + 1e-9)):
+        known, seen = (
+            listed((f"{score:g}" for score in np.unique(values[values >= 0])), 12)
+            for values in (scores[j], answers[:, j])
+        )
+        raise InputError(
+            f"{owner}'s item {parameters.names[j]} has the scores {seen} out of {points[j]:g}, but "
+            f"its parameters describe the scores {known}. Check that they are this item's. If "
+            "the scores are weighted, declare the item's worth with ",
+            Setting("item_max"),
+            ".",
+        )
+    return replace(parameters, scores=scores, max=points)
 
 
 def pair_anchor(

@@ -212,11 +212,11 @@ class NeatData:
         Give `ItemParameters`, calibrations, or frames that declare D. The anchor is found as in
         `from_responses`; with responses, parameters are matched to the items by name.
         """
-        if self.design != "neat" or self.step != 1:
-            raise InputError("Item parameters need NEAT data scored in whole points.")
+        if self.design != "neat":
+            raise InputError("Item parameters need NEAT data.")
         known = [i for i in (self.x_items, self.y_items) if i and self.has_responses]
         x_items, y_items, notes = building.parameters(
-            (x, y), known, self.anchor, anchor_items, self.max_scores
+            (x, y), known, self.anchor, anchor_items, self.max_scores, self.step
         )
         return replace(self, x_items=x_items, y_items=y_items, notes=(*self.notes, *notes))
 

@@ -1,5 +1,6 @@
-"""Calibration of the Rasch, 2PL and 3PL models by marginal maximum likelihood."""
+"""Calibration by marginal maximum likelihood (Bock and Aitkin, 1981)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,23 @@ from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import FormItems, NeatData
-from equate_lib.data.parameters import ItemParameters, ParametersLike, as_parameters
+from equate_lib.data.parameters import as_parameters
 from equate_lib.errors import FitError, InputError
-from equate_lib.irt.estimation import Settings, estimate
-from equate_lib.irt.groups import Group
+from equate_lib.irt.estimation import Settings, Solution, estimate
 from equate_lib.irt.priors import PriorsLike, resolve_priors
-from equate_lib.irt.responses import checked_weights, name_items, read_group
+from equate_lib.irt.responses import checked_weights, read_answers, without_blanks
 from equate_lib.irt.results import Calibration, ConcurrentCalibration
+from equate_lib.irt.specification import FixedLike, ModelLike, Specification, item_models
 from equate_lib.notes import Note
 
 
 def calibrate(
     responses: pd.DataFrame | ArrayLike,
     *,
-    model: str = "3pl",
+    model: ModelLike = "3pl",
     priors: PriorsLike = "default",
-    fixed: ParametersLike | None = None,
+    fixed: FixedLike = None,
+    item_max: float | Mapping[Any, float] | pd.Series | None = None,
     weights: ArrayLike | None = None,
     missing: Any = (),
     start: Calibration | None = None,
@@ -31,17 +33,23 @@ def calibrate(
     tolerance: float = 1e-6,
     max_iterations: int = 500,
 ) -> Calibration:
-    """Estimate item parameters from one group's right and wrong answers.
+    """Estimate item parameters from one group's item scores.
 
-    The group's ability is N(0, 1), unless fixed items set the scale.
+    The group's ability is N(0, 1), unless fixed parameters set the scale. An item's categories
+    are the scores that occur, so one scored 0 or 2 has two, and a weight of 2.
 
     Args:
         responses: One row an examinee and one column an item. A blank means not presented.
-        model: "3pl", "2pl" (c = 0) or "rasch" (c = 0, and one a for all items).
+        model: For items of two categories, "3pl", "2pl" (c = 0) or "rasch" (also "1pl": one a for
+            all); for items of more, "gpcm", "pcm" (one a for all) or "graded". Items of the other
+            kind take the nearest model. A mapping gives single items theirs; the rest are "3pl".
         priors: "default" for `Priors()`, "beta" for a Beta(5, 17) on c in place of the
             logit-normal, a `Priors` of your own, or None for plain maximum likelihood.
         fixed: Known parameters. Items with these names keep them, and the group's mean and SD
-            are estimated on their scale.
+            are estimated on their scale. A mapping such as {"Q1": {"c": 0.25}} fixes single
+            parameters: a (for D = 1.7), b, c, or thresholds b1, b2, ...
+        item_max: What items are worth: one number, or a mapping by name. By default 1 or, under a
+            model for partial credit, the item's highest score.
         weights: How many examinees each row stands for.
         missing: Codes that mean not presented.
         start: An earlier calibration of these items, to begin from.
@@ -49,6 +57,14 @@ def calibrate(
         tolerance: Stop when the log-posterior is predicted to rise by less than this.
         max_iterations: Stop after this many steps, with a warning.
 
+    Returns:
+        The estimates, with their standard errors, fit and flags.
+
+    Raises:
+        InputError: If a column is not an item's scores, or an option cannot be used.
+        FitError: If fewer than three items vary, or the model is not identified.
+
+    >>> from equate_lib import ItemParameters
     >>> rng = np.random.default_rng(1)
     >>> truth = ItemParameters(np.ones(9), np.linspace(-1, 1, 9), np.zeros(9))
     >>> answers = rng.random((5000, 9)) < truth.probability(rng.normal(size=5000))
@@ -57,16 +73,21 @@ def calibrate(
     True
     """
     settings = Settings(model, resolve_priors(priors), points, tolerance, max_iterations)
-    group, names, notes = read_group(responses, weights, missing)
-    known = None if fixed is None else _fixed_items(as_parameters(fixed), names, model)
-    notes += () if known is None else (_fixed_note(known, names),)
-    return Calibration(estimate([group], names, settings, known, _start(start)), notes)
+    known = None if fixed is None or isinstance(fixed, Mapping) else as_parameters(fixed)
+    given = read_answers(responses, missing, item_max, model, known)
+    answers, counted, notes = without_blanks(given, weights)
+    models = dict(zip(given.names, item_models(model, given.names), strict=True))
+    models = {name: models[name] for name in answers.names}
+    group = [answers.responses], [np.arange(len(answers.names))]
+    items = Specification.of(answers.names, *group, answers.points, models, fixed)
+    notes += () if known is None else (_fixed_note(items),)
+    return Calibration(estimate(items, *group, [counted], settings, _start(start)), notes)
 
 
 def calibrate_concurrent(
     data: NeatData,
     *,
-    model: str = "3pl",
+    model: ModelLike = "3pl",
     priors: PriorsLike = "default",
     weights: tuple[ArrayLike, ArrayLike] | None = None,
     start: Calibration | None = None,
@@ -78,20 +99,39 @@ def calibrate_concurrent(
 
     Group Y is N(0, 1), and group X's mean and SD are estimated. The options are those of
     `calibrate`; `weights` is a pair, for group X and group Y.
+
+    Returns:
+        A calibration, with each form's items as `x` and `y`.
+
+    Raises:
+        InputError: If the data hold no item responses, or an option cannot be used.
+        FitError: If the anchor does not vary, or the model is not identified.
+
+    >>> from equate_lib import datasets
+    >>> both = calibrate_concurrent(datasets.adm(), model="2pl")
+    >>> len(both.x), len(both.y), len(both.parameters)
+    (120, 120, 200)
     """
     settings = Settings(model, resolve_priors(priors), points, tolerance, max_iterations)
     x, y = response_forms(data)
     if weights is not None and (not isinstance(weights, tuple | list) or len(weights) != 2):
         raise InputError("weights must be a pair: one list for group X and one for group Y.")
     names, positions = _pooled_items(x, y)
-    groups = []
-    for items, at, given in zip((x, y), positions, weights or (None, None), strict=True):
-        answers = np.asarray(items.responses, dtype=np.int8)
-        groups.append(Group(answers, at, checked_weights(given, len(answers))))
-    right = groups[0].right[x.anchor] + groups[1].right[y.anchor]
-    if not ((right > 0) & (right < groups[0].size + groups[1].size - 1e-9)).any():
+    points, models = np.zeros(len(names)), np.empty(len(names), dtype=object)
+    responses, counted = [], []
+    own = zip((x, y), form_models(model, x, y), positions, weights or (None, None), strict=True)
+    for form, form_model, at, given in own:
+        points[at], models[at] = form.points, item_models(form_model, form.names)
+        answers = np.asarray(form.responses)
+        row_weights = checked_weights(given, len(answers))
+        responses.append(answers[row_weights > 0])
+        counted.append(row_weights[row_weights > 0])
+    if not np.ptp(np.r_[responses[0][:, x.anchor], responses[1][:, y.anchor]], axis=0).any():
         raise FitError("Everyone gave the same answers to the anchor, so it links nothing.")
-    solution = estimate(groups, names, settings, start=_start(start))
+    items = Specification.of(
+        names, responses, positions, points, dict(zip(names, models, strict=True))
+    )
+    solution = estimate(items, responses, positions, counted, settings, _start(start))
     return ConcurrentCalibration(solution, (), *positions, (x.names, y.names))
 
 
@@ -107,35 +147,24 @@ def response_forms(data: NeatData) -> tuple[FormItems, FormItems]:
         )
     if data.batch_shape:
         raise InputError("Calibration takes one data set; pick a replication with data[i].")
-    for form, items in (("X", data.x_items), ("Y", data.y_items)):
-        if not items.dichotomous or data.step != 1:
-            which = name_items(items.names, items.points != 1) or "partial credit"
-            raise InputError(
-                f"Form {form} is not scored 0 or 1 in whole points ({which}), which these item "
-                "response models need. Use a method without one, such as chained_equipercentile."
-            )
     return data.x_items, data.y_items
 
 
-def _fixed_items(known: ItemParameters, names: tuple[str, ...], model: str) -> ItemParameters:
-    shared = np.isin(known.names, names)
-    if not shared.any():
-        raise InputError(
-            f"No fixed item ({name_items(known.names, ~shared)}) is a column of the responses. "
-            "Give the anchor items the same names in both."
-        )
-    known = known.take(shared)
-    if model == "rasch" and np.ptp(known.a) > 1e-6:
-        raise InputError(
-            f"The fixed items' a runs from {known.a.min():g} to {known.a.max():g}, but the Rasch "
-            "model has one a for all. Use model='2pl' or '3pl'."
-        )
-    return known
+def form_models(model: ModelLike, x: FormItems, y: FormItems) -> tuple[ModelLike, ModelLike]:
+    """Each form's part of a mapping of models. An anchor item may be named on either form."""
+    if not isinstance(model, Mapping):
+        return model, model
+    item_models(model, (*x.names, *y.names))
+    on_x, on_y = ({str(k): v for k, v in model.items() if str(k) in f.names} for f in (x, y))
+    for name, twin in zip(x.anchor_names, y.anchor_names, strict=True):
+        if chosen := on_x.get(name, on_y.get(twin)):
+            on_x[name] = on_y[twin] = chosen
+    return on_x, on_y
 
 
-def _fixed_note(known: ItemParameters, names: tuple[str, ...]) -> Note:
-    if len(known) < len(names):
-        return Note("items_fixed", f"{len(known)} of {len(names)} items kept their given values.")
+def _fixed_note(items: Specification) -> Note:
+    if (held := items.placed.sum()) < len(items.names):
+        return Note("items_fixed", f"{held} of {len(items.names)} items kept their given values.")
     message = (
         "Every item has a namesake among the fixed ones, so only the group's ability was "
         "estimated. If just the anchor is shared, fix those items alone."
@@ -143,10 +172,10 @@ def _fixed_note(known: ItemParameters, names: tuple[str, ...]) -> Note:
     return Note("all_items_fixed", message, "warning")
 
 
-def _start(start: Calibration | None) -> tuple[ItemParameters, float, float] | None:
+def _start(start: Calibration | None) -> Solution | None:
     if start is not None and not isinstance(start, Calibration):
         raise InputError(f"start must be an earlier calibration, not {type(start).__name__}.")
-    return None if start is None else (start.parameters, start.mean, start.sd)
+    return None if start is None else start._solution
 
 
 def _pooled_items(x: FormItems, y: FormItems) -> tuple[tuple[str, ...], tuple[Array, Array]]:

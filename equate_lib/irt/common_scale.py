@@ -1,16 +1,21 @@
 """Both forms' items on Y's ability scale, by whichever route the data and the options allow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
+
+import numpy as np
 
 from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
+from equate_lib.data.categories import UNKNOWN, coded
 from equate_lib.data.parameters import ItemParameters
-from equate_lib.errors import InputError
+from equate_lib.errors import FitError, InputError
 from equate_lib.irt import linking
-from equate_lib.irt.calibration import calibrate, calibrate_concurrent, response_forms
+from equate_lib.irt.calibration import calibrate_concurrent, form_models, response_forms
 from equate_lib.irt.priors import Priors, PriorsLike, resolve_priors
-from equate_lib.irt.separate import SUPPLIED, form_parameters, frame_of, of_form
+from equate_lib.irt.responses import name_items
+from equate_lib.irt.separate import SUPPLIED, calibrate_form, form_parameters, of_form
+from equate_lib.irt.specification import ModelLike
 from equate_lib.notes import Note
 
 LinkLike: TypeAlias = str | linking.Link | None
@@ -30,7 +35,9 @@ class CommonScale:
     notes: tuple[Note, ...]
 
 
-def common_scale(data: NeatData, model: str, priors: PriorsLike, link: LinkLike) -> CommonScale:
+def common_scale(
+    data: NeatData, model: ModelLike, priors: PriorsLike, link: LinkLike
+) -> CommonScale:
     """Calibrate and link, once for all the methods that ask with these options."""
     if link is None:
         link = "stocking_lord"
@@ -41,7 +48,9 @@ def common_scale(data: NeatData, model: str, priors: PriorsLike, link: LinkLike)
     return data.shared(key, lambda: _build(data, model, resolved, route))
 
 
-def _build(data: NeatData, model: str, priors: Priors, link: str | linking.Link) -> CommonScale:
+def _build(
+    data: NeatData, model: ModelLike, priors: Priors, link: str | linking.Link
+) -> CommonScale:
     if link in _FROM_RESPONSES and data.has_parameters and not data.has_responses:
         raise InputError(
             f"link={link!r} calibrates from item responses, and these data hold only parameters. "
@@ -70,16 +79,25 @@ def _build(data: NeatData, model: str, priors: Priors, link: str | linking.Link)
     return CommonScale(line.apply(x), y, line.intercept, line.slope, link, notes)
 
 
-def _fixed_anchor(data: NeatData, model: str, priors: Priors) -> CommonScale:
+def _fixed_anchor(data: NeatData, model: ModelLike, priors: Priors) -> CommonScale:
     """Y keeps its parameters, supplied or calibrated alone, and X is fitted around the anchor."""
     x_items, y_items = response_forms(data)
+    x_model, y_model = form_models(model, x_items, y_items)
     y = y_items.parameters
     notes: tuple[Note, ...] = (SUPPLIED,)
     if y is None:
-        old = calibrate(frame_of(y_items), model=model, priors=priors)
+        old = calibrate_form(y_items, y_model, priors)
         y, notes = old.parameters, of_form("Y", old.notes)
-    anchor = y.take(y_items.anchor)
-    fixed = ItemParameters(anchor.a, anchor.b, anchor.c, x_items.anchor_names)
-    new = calibrate(frame_of(x_items), model=model, priors=priors, fixed=fixed)
+    anchor = replace(y.take(y_items.anchor), names=x_items.anchor_names)
+    answers = np.asarray(x_items.responses)[:, x_items.anchor]
+    if (wider := (coded(answers, anchor.scores) == UNKNOWN).any(axis=0)).any():
+        message = (
+            f"Group X obtained scores on {name_items(anchor.names, wider)} that group Y did not, "
+            "so those items could not be fixed. link='concurrent' uses them all."
+        )
+        if wider.all():
+            raise FitError(message)
+        notes += (Note("anchor_not_fixed", message, "warning"),)
+    new = calibrate_form(x_items, x_model, priors, anchor.take(~wider))
     notes += of_form("X", new.notes)
     return CommonScale(new.parameters, y, new.mean, new.sd, "fixed_anchor", notes)

@@ -1,40 +1,42 @@
 """From groups of responses to the posterior's mode: what is free, and where the search starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from math import prod
 
 import numpy as np
-from scipy.special import expit
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.threads import single_threaded
-from equate_lib._util.validators import require_choice, require_count, require_number
+from equate_lib._util.validators import require_count, require_number
+from equate_lib.data.categories import coded
 from equate_lib.data.parameters import LOGISTIC_D, ItemParameters
-from equate_lib.errors import FitError
+from equate_lib.errors import FitError, InputError, Setting
+from equate_lib.irt.curves import ItemModel
 from equate_lib.irt.groups import Group
+from equate_lib.irt.likelihood import Likelihood, NormalAbilities
 from equate_lib.irt.optimiser import Convergence, maximise
-from equate_lib.irt.posterior import GUESSING, INTERCEPT, SLOPE, Evaluation, Posterior
+from equate_lib.irt.posterior import GUESSING, SLOPES, Position, Posterior
 from equate_lib.irt.priors import Priors
 from equate_lib.irt.scores import quadrature
-
-MODELS = ("rasch", "2pl", "3pl")
+from equate_lib.irt.specification import ModelLike, Specification
 
 _FEWEST_ITEMS = 3
 _STARTING_C = 0.18
+_STARTING_3PL_SLOPE = 1.4
 
 
 @dataclass(frozen=True)
 class Settings:
     """The options of a calibration, checked."""
 
-    model: str
+    model: ModelLike
     priors: Priors
-    points: int
-    tolerance: float
-    max_iterations: int
+    points: int = 61
+    tolerance: float = 1e-6
+    max_iterations: int = 500
 
     def __post_init__(self) -> None:
-        require_choice("model", self.model, MODELS)
         require_count("points", self.points, minimum=11)
         require_count("max_iterations", self.max_iterations)
         require_number("tolerance", self.tolerance, above=0)
@@ -46,96 +48,171 @@ class Solution:
 
     Attributes:
         parameters: Every item's, with conventional values for those not modelled.
-        right: The weighted number of right answers to each item.
-        seen: The weighted number of examinees who saw it.
+        counts: The weighted number of examinees in each item's categories, (J, K).
+        means: Each group's mean ability, (G,).
+        sds: Its SD.
     """
 
     settings: Settings
+    items: Specification
     parameters: ItemParameters
     modelled: Array
-    right: Array
-    seen: Array
+    counts: Array
+    means: Array
+    sds: Array
     posterior: Posterior
-    mode: Evaluation
+    mode: Position
     convergence: Convergence
 
 
 @single_threaded()
 def estimate(
-    groups: list[Group],
-    names: tuple[str, ...],
+    items: Specification,
+    responses: Sequence[Array],
+    positions: Sequence[Array],
+    weights: Sequence[Array | None],
     settings: Settings,
-    fixed: ItemParameters | None = None,
-    start: tuple[ItemParameters, float, float] | None = None,
+    start: Solution | None = None,
 ) -> Solution:
-    """Calibrate. With two groups or fixed items, the first group's ability is estimated too."""
-    right, seen = np.zeros((2, len(names)))
-    for group in groups:
-        right[group.positions] += group.right
-        seen[group.positions] += group.seen
-    natural = _first_guess(right, seen, settings.model)
-    free = np.ones(natural.shape, dtype=bool)
-    free[:, GUESSING] = settings.model == "3pl"
-    free[-1, :2], free[-1, 2] = len(groups) > 1 or fixed is not None, False
-    if start is not None:
-        earlier = natural.copy()
-        _put(earlier, names, start[0])
-        earlier[-1, :2] = start[1], np.log(start[2])
-        natural = np.where(free, earlier, natural)
-    held = _put(natural, names, fixed) if fixed is not None else np.zeros(len(names), dtype=bool)
-    free[:-1][held] = False
-    tied = settings.model == "rasch"
-    if tied:
-        natural[:-1][~held, SLOPE] = natural[:-1][held if held.any() else ~held, SLOPE].mean()
-        free[:-1, SLOPE] &= not held.any()
+    """Calibrate from any number of groups, each with its points on the items at its positions.
 
+    Every group's ability is normal. The last is N(0, 1), but for what fixed parameters settle.
+    """
+    steps, priors = items.steps, settings.priors
+    groups = [
+        Group(coded(block, items.scores[at]), at, steps[at], own)
+        for block, at, own in zip(responses, positions, weights, strict=True)
+    ]
+    counts = np.zeros(items.scores.shape)
+    for group in groups:
+        counts[group.positions, : group.counts.shape[1]] += group.counts
     # An item that everyone passed or failed has no finite difficulty, unless a prior gives it one.
-    varies = (right > 0) & (right < seen * (1 - 1e-12))
+    varies = np.count_nonzero(counts, axis=1) > 1
     if np.count_nonzero(varies) < _FEWEST_ITEMS:
         raise FitError(
             f"Calibration needs at least {_FEWEST_ITEMS} items with both right and wrong answers; "
-            f"there are {np.count_nonzero(varies)}. Check that the columns are scored items."
+            f"there are {np.count_nonzero(varies)}. Check that the columns are scored items. To "
+            "score candidates on items that are already calibrated, use estimate_abilities."
         )
-    modelled = varies | held | bool(settings.priors.b or settings.priors.intercept)
-    rows = np.append(modelled, True)
-    in_first_group = np.isin(np.arange(len(names)), groups[0].positions)
+    modelled = varies | items.placed | bool(priors.b or priors.intercept)
     if not modelled.all():
         groups = [_restricted(group, modelled) for group in groups]
-    posterior = Posterior(groups, free[rows], settings.priors, settings.points, tied=tied)
+    posterior = _posterior(items, modelled, counts[modelled], groups, settings)
+    _require_identified(posterior)
+    first = posterior.template if start is None else _warm(posterior, items, modelled, start)
     mode, convergence = maximise(
-        posterior, posterior.point_of(natural[rows]), settings.tolerance, settings.max_iterations
+        posterior,
+        first[posterior.leads],
+        posterior.em_step,
+        tolerance=settings.tolerance,
+        max_iterations=settings.max_iterations,
+        limits=posterior.limits,
+        owners=np.where(posterior.tied, posterior.owners.max() + 1, posterior.owners)[
+            posterior.leads
+        ],
     )
-    slope, b, c = np.zeros((3, len(names)))
-    slope[modelled], _, c[modelled] = posterior.natural(mode.point)
-    b[modelled] = posterior.difficulty(mode.point)[0]
+    means, sds = posterior.ability(mode.fit.point)
+    a, thresholds, c = items.a.copy(), items.thresholds.copy(), items.c.copy()
+    model, vector = posterior.items, mode.fit.point[posterior.of_items]
+    slope, _, c[modelled] = model.natural(vector)
+    a[modelled] = slope / LOGISTIC_D
+    thresholds[modelled, : model.steps.max()] = model.by_item(model.thresholds(vector)[0])
     for j in np.flatnonzero(~modelled):
-        slope[j] = max(np.median(slope[modelled]), 0.1)
-        c[j] = np.median(c[modelled]) if right[j] else 0.0
-        mean, log_sd, _ = mode.point[-1] * in_first_group[j]
-        share = (right[j] + 0.5) / (seen[j] + 1)
-        b[j] = _difficulty_for(share, slope[j], c[j], mean, np.exp(log_sd))
-    parameters = ItemParameters(slope / LOGISTIC_D, b, c, names)
-    return Solution(settings, parameters, modelled, right, seen, posterior, mode, convergence)
+        peers = modelled & (items.tied == items.tied[j]) & ((steps == 1) | items.tied[j])
+        peers = peers if peers.any() else modelled
+        a[j] = np.nan_to_num(a[j], nan=max(np.median(a[peers]), 0.1 / LOGISTIC_D))
+        c[j] = np.nan_to_num(c[j], nan=np.median(c[peers]) if counts[j, 1] else 0.0)
+        g = next(g for g, at in enumerate(positions) if j in at)
+        share = (counts[j, 1] + 0.5) / (counts[j].sum() + 1)
+        thresholds[j, 0] = means[g] + _difficulty_for(share, a[j], c[j], sds[g])
+    b = np.nanmean(thresholds, axis=1)
+    shape = {"graded": items.models == "graded", "scores": items.scores, "max": items.max}
+    parameters = ItemParameters(a, b, c, items.names, offsets=thresholds - b[:, None], **shape)
+    return Solution(
+        settings, items, parameters, modelled, counts, means, sds, posterior, mode, convergence
+    )
 
 
-def _first_guess(right: Array, seen: Array, model: str) -> Array:
-    """Items of middling slope, each as easy as its share of right answers."""
-    natural = np.zeros((right.size + 1, 3))
-    c, slope = (_STARTING_C, 1.4) if model == "3pl" else (0.0, 1.0)
-    known = (((right + 0.5) / (seen + 1) - c) / (1 - c)).clip(0.03 if c else 1e-4, 1 - 1e-4)
-    z = np.array([NormalDist().inv_cdf(share) for share in known])
-    natural[:-1] = slope, 0, c
-    natural[:-1, INTERCEPT] = z * np.hypot(LOGISTIC_D, slope)
-    return natural
+def _posterior(
+    items: Specification, modelled: Array, counts: Array, groups: list[Group], settings: Settings
+) -> Posterior:
+    """The posterior, with starting values for what is free in its template."""
+    a, c, steps, tied = (v[modelled] for v in (items.a, items.c, items.steps, items.tied))
+    priors, plain = settings.priors, ItemModel(steps, graded=items.models[modelled] == "graded")
+    b = plain.by_step(items.thresholds[modelled])
+    guess = np.nan_to_num(c, nan=_STARTING_C)
+    first = plain.start(counts, guess, np.where(guess > 0, _STARTING_3PL_SLOPE, 1))
+    slope, intercept, _ = plain.natural(first)
+    slope[tied] = slope[tied].sum() / max(tied.sum(), 1)
+    slope = np.where(np.isnan(a), slope, LOGISTIC_D * a)
+    for j in np.unique(plain.item_of_step[~np.isnan(b)]):
+        own = plain.item_of_step == j
+        intercept[own] = -slope[j] * _around(b[own])
+    model = ItemModel(
+        steps,
+        graded=plain.graded,
+        logged=np.isnan(a) & (priors.log_a is not None),
+        logit=np.isnan(c) & ((priors.logit_c or priors.beta_c) is not None),
+        origins=np.nan_to_num(b),
+    )
+    of_items = model.vector(slope, np.where(np.isnan(b), intercept, 0), guess)
+    if not model.in_order(of_items):
+        raise InputError("A graded item's fixed thresholds must rise from b1 on.")
+    # A fixed threshold sets the scale's origin; a fixed slope, or a second threshold, its unit.
+    origin, unit = np.isfinite(b).any(), np.isfinite(a).any() or np.unique(b[~np.isnan(b)]).size > 1
+    terms = np.r_[np.ones(2 * len(groups) - 2, dtype=bool), origin, unit]
+    free = np.r_[terms, np.isnan(a), np.isnan(b), np.isnan(c)]
+    abilities = NormalAbilities(quadrature(settings.points)[0], len(groups))
+    template = np.r_[np.zeros(terms.size), of_items]
+    return Posterior(Likelihood(model, groups, abilities), template, free, tied, priors)
 
 
-def _put(natural: Array, names: tuple[str, ...], given: ItemParameters) -> Array:
-    """Write the given items into their namesakes' rows, and mark those rows."""
-    where = {name: j for j, name in enumerate(given.names)}
-    source = np.array([where.get(name, -1) for name in names])
-    slope = LOGISTIC_D * given.a
-    natural[:-1][source >= 0] = np.c_[slope, -slope * given.b, given.c][source[source >= 0]]
-    return source >= 0
+def _around(thresholds: Array) -> Array:
+    """An item's thresholds, with those that are NaN placed in order around the others."""
+    steps, known = np.arange(thresholds.size), np.flatnonzero(~np.isnan(thresholds))
+    return (
+        np.interp(steps, known, thresholds[known]) + (steps - steps.clip(known[0], known[-1])) / 2
+    )
+
+
+def _require_identified(posterior: Posterior) -> None:
+    """Refuse more parameters without priors than the patterns of answers have free shares."""
+    priors, unknown = posterior.priors, posterior.free.copy()
+    unknown[posterior.slopes] &= ~posterior.items.logged
+    unknown[posterior.guesses] &= ~posterior.items.logit
+    unknown[posterior.intercepts] &= not (priors.b or priors.intercept)
+    parameters = np.count_nonzero(unknown[posterior.leads])
+    shares = sum(prod((group.steps + 1).tolist()) - 1 for group in posterior.groups)
+    if parameters > shares:
+        raise FitError(
+            f"The model is not identified: it has {parameters} free parameters, but the patterns "
+            f"of answers have only {shares} degrees of freedom. Use ",
+            Setting("priors", "'default'"),
+            " or ",
+            Setting("model", "'2pl'"),
+            ", or add items.",
+        )
+
+
+def _warm(posterior: Posterior, items: Specification, modelled: Array, start: Solution) -> Array:
+    """The template, with an earlier solution's values for the items that it has in like form."""
+    model, earlier = posterior.items, start.parameters
+    slope, intercept, c = (v.copy() for v in model.natural(posterior.template[posterior.of_items]))
+    where = {name: j for j, name in enumerate(earlier.names)}
+    steps, thresholds = earlier.steps, earlier.thresholds
+    for j, name in enumerate(np.array(items.names)[modelled]):
+        k, own = where.get(name), model.item_of_step == j
+        alike = k is not None and steps[k] == model.steps[j]
+        if alike and (steps[k] == 1 or earlier.graded[k] == model.graded[j]):
+            slope[j], c[j] = LOGISTIC_D * earlier.a[k], earlier.c[k]
+            intercept[own] = -slope[j] * thresholds[k, : steps[k]]
+    slope = np.where(model.logged, slope.clip(*SLOPES), slope)
+    terms = np.zeros((len(posterior.groups), 2))
+    shared = min(len(terms), start.means.size)
+    terms[:shared] = np.c_[start.means, np.log(start.sds)][:shared]
+    vector = np.r_[terms.ravel(), model.vector(slope, intercept, c.clip(*GUESSING))]
+    vector = np.where(posterior.free, vector, posterior.template)
+    return vector if model.in_order(vector[posterior.of_items]) else posterior.template
 
 
 def _restricted(group: Group, modelled: Array) -> Group:
@@ -143,13 +220,12 @@ def _restricted(group: Group, modelled: Array) -> Group:
     if not kept.any():
         raise FitError("One group answered every item alike, so its ability cannot be estimated.")
     positions = (np.cumsum(modelled) - 1)[group.positions[kept]]
-    return Group(group.responses[:, kept], positions, group.weights)
+    return Group(group.responses[:, kept], positions, group.steps[kept], group.weights)
 
 
-def _difficulty_for(share: float, slope: float, c: float, mean: float, sd: float) -> float:
-    """The b at which a normal group would get this share right."""
+def _difficulty_for(share: float, a: float, c: float, sd: float) -> float:
+    """The b at which a normal group of mean 0 would get this share right."""
     theta, weights = quadrature(31)
-    candidates = np.linspace(25, -25, 201) / slope
-    known = expit(slope * (sd * theta - candidates[:, None]))
-    shares = c + (1 - c) * (known @ weights)
-    return mean + float(np.interp(share, shares, candidates))
+    candidates = np.linspace(25, -25, 201) / (LOGISTIC_D * a)
+    shares = ItemParameters([a], [0], [c]).probability(sd * theta - candidates[:, None])[..., 0]
+    return float(np.interp(share, shares @ weights, candidates))

@@ -1,18 +1,23 @@
 """What to doubt in a calibration: items that the data cannot place, and a search cut short."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib.data.categories import NOT_PRESENTED
 from equate_lib.data.parameters import LOGISTIC_D
 from equate_lib.irt.estimation import Solution
-from equate_lib.irt.groups import NOT_PRESENTED, Group
+from equate_lib.irt.groups import Group
 from equate_lib.irt.information import covariance_factor, on_bound
-from equate_lib.irt.posterior import GUESSING, SLOPE, Posterior
-from equate_lib.irt.responses import name_items
 from equate_lib.irt.scores import ABILITY_LIMIT
 from equate_lib.notes import Level, Note
 
-_FEW_EXAMINEES = {"rasch": 30, "2pl": 200, "3pl": 1000}
+# The answers that an item needs without priors, by what is estimated. With them it needs the first.
+_FEW_FOR_B, _FEW_FOR_A, _FEW_FOR_C = 30, 200, 1000
+_MOST_NAMED = 40
 _TOLERATED_PULL = 0.1
 # An anchor item misfits if a group's share right misses by this much, and by 4 standard errors.
 _TOLERATED_SHARE = 0.1
@@ -22,6 +27,7 @@ _ANCHOR_ANSWERS_THAT_HOLD = 40_000
 _MEANINGS: dict[str, tuple[Level, str]] = {
     "all_right": ("warning", "Everyone passed these items, so the data cannot place them"),
     "all_wrong": ("warning", "Everyone failed these items, so the data cannot place them"),
+    "few_answers": ("warning", "These items have too few answers to be estimated from"),
     "reversed": ("warning", "Stronger examinees did worse on these items; check their keys"),
     "anchor_misfit": (
         "warning",
@@ -35,46 +41,66 @@ _MEANINGS: dict[str, tuple[Level, str]] = {
         "curves only where there are examinees, and not their a, b and c",
     ),
     "no_guessing": ("info", "These items have c at its lower limit, 0"),
+    "scores_unseen": (
+        "info",
+        "Nobody obtained some of the scores on these items, so the model gives those no chance",
+    ),
 }
 
 
 def item_flags(solution: Solution) -> dict[str, Array]:
     """For each flag, the items (J,) to which it applies."""
-    posterior, modelled, point = solution.posterior, solution.modelled, solution.mode.point
+    posterior, modelled, mode = solution.posterior, solution.modelled, solution.mode
+    counts, items = solution.counts, solution.parameters
     flags = {name: np.zeros(modelled.size, dtype=bool) for name in _MEANINGS}
-    flags["all_wrong"] = solution.right == 0
-    flags["all_right"] = ~flags["all_wrong"] & (solution.right >= solution.seen * (1 - 1e-12))
-    varies = ~(flags["all_right"] | flags["all_wrong"])
-    correlation, n = _rest_correlations(posterior.groups, len(point) - 1)
+    varies = np.count_nonzero(counts, axis=1) > 1
+    flags["all_wrong"] = ~varies & (counts[:, 0] > 0)
+    flags["all_right"] = ~varies & (counts[np.arange(len(items)), items.steps] > 0)
+    needed, smallest = _answers_needed(solution), min(g.size for g in posterior.groups)
+    # If the whole sample is too small, one note says so.
+    flags["few_answers"] = (counts.sum(axis=1) < needed) & (counts.sum(axis=1) < smallest - 1e-6)
+    even = np.outer(items.max / items.steps, range(items.scores.shape[1]))
+    flags["scores_unseen"] = (abs(items.scores - even) > 1e-9).any(axis=1) & ~solution.items.placed
+    correlation, n = _rest_correlations(posterior.groups, np.count_nonzero(modelled))
     noise = 1 / np.sqrt(np.maximum(n, 1))
     flags["reversed"][modelled] = _reversed(correlation, n)
     flags["unrelated"][modelled] = correlation < (3 * noise).clip(0.03, 0.1)
     flags["unrelated"] &= varies & ~flags["reversed"]
-    if posterior.estimates_group:
-        flags["anchor_misfit"][modelled] = _anchor_misfit(posterior, point)
-    bound = on_bound(posterior, point)[:-1]
-    at_zero = point[:-1, GUESSING] <= posterior.lower[:-1, GUESSING]
-    bound[:, GUESSING] &= ~at_zero
-    far = posterior.free[:-1].any(axis=1) & (abs(solution.parameters.b[modelled]) > ABILITY_LIMIT)
-    flags["extreme"][modelled], flags["no_guessing"][modelled] = bound.any(axis=1) | far, at_zero
+    if posterior.free[posterior.terms].any():
+        flags["anchor_misfit"][modelled] = _anchor_misfit(solution)
+    bound = on_bound(posterior, mode.point)
+    at_zero = posterior.spread(mode.point <= posterior.limits.lower)[posterior.guesses]
+    bound[posterior.guesses] &= ~at_zero
+    flags["extreme"][modelled] = np.bincount(posterior.owners, bound)[: at_zero.size] > 0
+    flags["extreme"] |= ~solution.items.placed & (abs(items.b) > ABILITY_LIMIT)
     flags["extreme"] &= varies
+    flags["no_guessing"][modelled] = at_zero
     return flags
 
 
-def _anchor_misfit(posterior: Posterior, point: Array) -> Array:
+def _answers_needed(solution: Solution) -> Array:
+    items, priors = solution.items, solution.settings.priors
+    needed = np.where(items.placed, 0, _FEW_FOR_B)
+    if priors.log_a is None:
+        needed[np.isnan(items.a) & ~items.tied] = _FEW_FOR_A
+        needed[np.isnan(items.c)] = _FEW_FOR_C
+    return needed
+
+
+def _anchor_misfit(solution: Solution) -> Array:
     """Common or fixed items that contradict one group, which pooled statistics would hide."""
-    items, curves = len(point) - 1, posterior.curves(point)
-    fixed = np.asarray(~posterior.free[:-1].any(axis=1))
-    misfit, groups = np.zeros(items, dtype=bool), np.zeros(items)
-    for index, group in enumerate(posterior.groups):
-        at, log_weights = group.positions, posterior.ability(point, index)[0]
-        seen = group.expect(curves.log_odds, curves.log_wrong, log_weights)[2]
-        expected = seen * curves.right[at]
+    fit, fixed = solution.mode.fit, solution.items.placed[solution.modelled]
+    categories = np.arange(fit.curves.chances.shape[-1])
+    mean = (fit.curves.chances @ categories).T
+    variance = np.maximum((fit.curves.chances @ categories**2).T - mean**2, 0)
+    misfit, groups = np.zeros(fixed.size, dtype=bool), np.zeros(fixed.size)
+    for group, expected in zip(solution.posterior.groups, fit.expected, strict=True):
+        at, earned = group.positions, group.counts @ categories[: group.counts.shape[1]]
         # Fixed values have an error of their own, taken to equal this group's.
-        se = np.sqrt((expected * (1 - curves.right[at])).sum(axis=1) * (1 + fixed[at]))
-        miss = np.abs(group.right - expected.sum(axis=1))
-        misfit[at] |= miss > np.maximum(4 * se, _TOLERATED_SHARE * group.seen)
-        misfit |= _reversed(*_rest_correlations([group], items))
+        se = np.sqrt((expected.seen * variance[at]).sum(axis=1) * (1 + fixed[at]))
+        miss = np.abs(earned - (expected.seen * mean[at]).sum(axis=1))
+        misfit[at] |= miss > np.maximum(4 * se, _TOLERATED_SHARE * group.seen * group.steps)
+        misfit |= _reversed(*_rest_correlations([group], fixed.size))
         groups[at] += 1
     return misfit & ((groups > 1) | fixed)
 
@@ -83,11 +109,11 @@ def _reversed(correlation: Array, n: Array) -> Array:
     return correlation < -np.maximum(3 / np.sqrt(np.maximum(n, 1)), 0.03)
 
 
-def _rest_correlations(groups: list[Group], items: int) -> tuple[Array, Array]:
+def _rest_correlations(groups: Sequence[Group], items: int) -> tuple[Array, Array]:
     """Each item's within-group correlation with the score on the others, and its number of rows."""
     pooled = np.zeros((4, items))
     for group in groups:
-        share = group.right / np.maximum(group.seen, 1e-300)
+        share = group.counts @ np.arange(group.counts.shape[1]) / np.maximum(group.seen, 1e-300)
         for rows in group.chunks():
             answers, weights = group.responses[rows], group.weights[rows]
             seen = answers != NOT_PRESENTED
@@ -108,11 +134,12 @@ def calibration_notes(solution: Solution, flags: dict[str, Array]) -> tuple[Note
             "simpler model or a higher max_iterations."
         )
         notes.append(Note("not_converged", message, "warning"))
-    mean, sd = solution.mode.point[-1, 0], np.exp(solution.mode.point[-1, 1])
-    if on_bound(posterior, solution.mode.point)[-1].any() or abs(mean) + 2.5 * sd > ABILITY_LIMIT:
+    stopped = on_bound(posterior, solution.mode.point)[posterior.terms].reshape(-1, 2).any(axis=1)
+    for g in np.flatnonzero(stopped | (abs(solution.means) + 2.5 * solution.sds > ABILITY_LIMIT)):
         message = (
-            f"The group's ability (mean {mean:.2f}, SD {sd:.2f}) does not fit the grid from -6 "
-            "to 6, so the link is unreliable. Check the anchor items and their scale."
+            f"The group's ability (mean {solution.means[g]:.2f}, SD {solution.sds[g]:.2f}) does "
+            "not fit the grid from -6 to 6, so the link is unreliable. Check the anchor items and "
+            "their scale."
         )
         notes.append(Note("group_off_grid", message, "warning"))
     if _grid_is_coarse(solution):
@@ -129,14 +156,15 @@ def calibration_notes(solution: Solution, flags: dict[str, Array]) -> tuple[Note
         )
         notes.append(Note("prior_tilts_link", message, "warning"))
     smallest = min(group.size for group in posterior.groups)
-    unsteadied = settings.priors.log_a is None and smallest < _FEW_EXAMINEES[settings.model]
-    if unsteadied or smallest < _FEW_EXAMINEES["rasch"]:
+    if smallest < max(_answers_needed(solution).max(), _FEW_FOR_B):
+        unsteadied = settings.priors.log_a is None
         remedy = "Use priors or a simpler model." if unsteadied else "It rests on its priors."
-        message = f"{smallest:g} examinees are few for the {settings.model} model. {remedy}"
+        message = f"{smallest:g} examinees are few for the {solution.items.label} model. {remedy}"
         notes.append(Note("few_examinees", message, "warning"))
     for flag, (level, meaning) in _MEANINGS.items():
         if flags[flag].any():
-            message = f"{meaning}: {name_items(solution.parameters.names, flags[flag])}."
+            names = compress(solution.parameters.names, flags[flag])
+            message = f"{meaning}: {listed(names, 6 if level == 'info' else _MOST_NAMED)}."
             # A few weak items are ordinary; a test made of them measures no one ability.
             rife = flag == "unrelated" and flags[flag].mean() > 1 / 3
             notes.append(Note(f"items_{flag}", message, "warning" if rife else level))
@@ -145,25 +173,25 @@ def calibration_notes(solution: Solution, flags: dict[str, Array]) -> tuple[Note
 
 def _pull_on_sd(solution: Solution) -> float:
     """How far the estimated log SD lies from where it would be if the prior's centre were free."""
-    posterior, point = solution.posterior, solution.mode.point
-    prior, logged, groups = posterior.priors.log_a, posterior.logged, posterior.groups
-    if prior is None or posterior.tied or not (posterior.estimates_group and logged.any()):
+    posterior, vector = solution.posterior, solution.mode.fit.point
+    prior, groups = posterior.priors.log_a, posterior.groups
+    logged = posterior.items.logged & ~posterior.tied[posterior.slopes]
+    if prior is None or not (posterior.free[1] and logged.any()):
         return 0.0
     anchor = sum(g.positions.size for g in groups) - logged.size or np.count_nonzero(~logged)
     if anchor * min(g.size for g in groups) > _ANCHOR_ANSWERS_THAT_HOLD:
         return 0.0
-    stiffness = logged.sum() / prior[1] ** 2
-    distance = prior[0] - prior[1] ** 2 + np.log(LOGISTIC_D) - point[:-1][logged, SLOPE].mean()
+    stiffness, slopes = logged.sum() / prior[1] ** 2, posterior.slopes[logged]
+    distance = prior[0] - prior[1] ** 2 + np.log(LOGISTIC_D) - vector[slopes].mean()
     factor = covariance_factor(posterior, solution.mode)[0]
-    of_mean = factor[:-1][logged, SLOPE].mean(axis=0)
+    of_mean = factor[slopes].mean(axis=0)
     from_data = max(1 - stiffness * (of_mean @ of_mean), 0.05)
-    return float(stiffness * distance * (factor[-1, 1] @ of_mean) / from_data)
+    return float(stiffness * distance * (factor[1] @ of_mean) / from_data)
 
 
 def _grid_is_coarse(solution: Solution) -> bool:
     """Whether an examinee's ability is known to within half the distance between grid points."""
-    posterior, point = solution.posterior, solution.mode.point
-    curves, slope = posterior.curves(point), posterior.natural(point)[0]
-    information = (slope[:, None] * curves.gradient[:, 1]) ** 2 * curves.right * (1 - curves.right)
-    most = max((g.seen / g.size @ information[g.positions]).max() for g in posterior.groups)
-    return bool(most * (posterior.theta[1] - posterior.theta[0]) ** 2 > 4)
+    theta, groups = solution.posterior.theta, solution.posterior.groups
+    information = solution.parameters.information(theta)[:, solution.modelled]
+    most = max((information[:, g.positions] @ g.seen / g.size).max() for g in groups)
+    return bool(most * (theta[1] - theta[0]) ** 2 > 4)

@@ -1,12 +1,13 @@
 """One group's responses, held so that a pass over them is two matrix products."""
 
 from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
-
-NOT_PRESENTED = -1
+from equate_lib.data.categories import NOT_PRESENTED
 
 # A chunk and its likelihoods stay in the processor's cache.
 _ROWS_A_CHUNK = 512
@@ -14,25 +15,60 @@ _CELLS_KEPT_AS_FLOATS = 4_000_000
 _SMALLEST_SAFE = 1e-200
 
 
-class Group:
-    """Responses (N, J) of 0, 1 or `NOT_PRESENTED`, to the items at `positions` in a calibration.
+class Expected(NamedTuple):
+    """A group's log-likelihood, and the numbers of its examinees expected at each ability.
 
-    A row of the design matrix holds the right answers, then who saw each item that not everyone
-    saw, then a 1. Its product with a table of log odds is a log-likelihood at every ability.
+    They are those in each step's category (S, Q), who saw each item (J, Q), and everyone (Q,).
     """
 
-    def __init__(self, responses: Array, positions: Array, weights: Array | None = None) -> None:
-        self.responses, self.positions = responses, positions
-        self.weights = np.ones(len(responses)) if weights is None else weights
-        self.size = float(self.weights.sum())
+    value: float
+    chosen: Array
+    seen: Array
+    everyone: Array
+
+
+class Group:
+    """Category numbers (N, J) or `NOT_PRESENTED`, on the items at `positions` in a calibration.
+
+    A row of the design matrix marks the categories chosen (but for the lowest), then who saw each
+    item that not everyone saw, then a 1. Its product with a table of log odds is a log-likelihood
+    at every ability.
+
+    Attributes:
+        steps: Each of its items' number of categories less one.
+        weights: How many examinees each row stands for.
+        size: Their sum.
+        counts: The examinees in each category, (J, K).
+    """
+
+    def __init__(
+        self, responses: Array, positions: Array, steps: Array, weights: Array | None = None
+    ) -> None:
+        self.responses, self.positions, self.steps = responses, positions, steps
+        self._item, below = np.nonzero(np.arange(steps.max()) < steps[:, None])
+        self._category = (below + 1).astype(responses.dtype)
         self._partial = np.flatnonzero(responses.min(axis=0) == NOT_PRESENTED)
         self._complete = np.ones(positions.size)
         self._complete[self._partial] = 0
         self._kept: list[tuple[slice, Array]] = []
-        if responses.size <= _CELLS_KEPT_AS_FLOATS:
+        if len(responses) * self._item.size <= _CELLS_KEPT_AS_FLOATS:
             self._kept = list(self._designs())
-        totals = sum(self.weights[rows] @ design for rows, design in self._designs())
-        self.right, self.seen = (counts[:, 0] for counts in self._unpack(np.c_[totals]))
+        self._weigh(np.ones(len(responses)) if weights is None else weights)
+
+    def reweighted(self, weights: Array) -> Self:
+        """The same rows with other weights, such as a resample's counts."""
+        other = copy(self)
+        other._weigh(weights)
+        return other
+
+    def _weigh(self, weights: Array) -> None:
+        self.weights, self.size = weights, float(weights.sum())
+        totals = sum(weights[rows] @ design for rows, design in self._designs())
+        chosen, self.seen = (counts[:, 0] for counts in self._unpack(np.c_[totals]))
+        self.counts = np.zeros((self.steps.size, self.steps.max() + 1))
+        self.counts[self._item, self._category] = chosen
+        lowest = self.seen - self.counts.sum(axis=1)
+        self.counts[:, 0] = np.where(lowest > 1e-12 * self.seen, lowest, 0)
 
     def chunks(self) -> Iterator[slice]:
         for start in range(0, len(self.responses), _ROWS_A_CHUNK):
@@ -42,28 +78,30 @@ class Group:
         if self._kept:
             yield from self._kept
             return
-        items = self.positions.size
+        steps = self._item.size
         for rows in self.chunks():
             block = self.responses[rows]
-            design = np.empty((len(block), items + self._partial.size + 1))
-            design[:, :items] = block == 1
-            design[:, items:-1] = block[:, self._partial] != NOT_PRESENTED
+            by_step = block if steps == self.steps.size else block[:, self._item]
+            design = np.empty((len(block), steps + self._partial.size + 1))
+            design[:, :steps] = by_step == self._category
+            design[:, steps:-1] = block[:, self._partial] != NOT_PRESENTED
             design[:, -1] = 1
             yield rows, design
 
     def _unpack(self, totals: Array) -> tuple[Array, Array]:
-        items = self.positions.size
-        seen = np.repeat(totals[-1:], items, axis=0)
-        seen[self._partial] = totals[items:-1]
-        return totals[:items], seen
+        seen = np.repeat(totals[-1:], self.steps.size, axis=0)
+        seen[self._partial] = totals[self._item.size : -1]
+        return totals[: self._item.size], seen
 
     def likelihoods(
-        self, log_odds: Array, log_wrong: Array, log_weights: Array
+        self, log_odds: Array, log_lowest: Array, log_weights: Array
     ) -> Iterator[tuple[slice, Array, Array, Array, Array | float]]:
-        """For each chunk: rows, design, joint densities (n, Q), their sums, and their log scale."""
-        log_wrong = log_wrong[self.positions]
-        constant = self._complete @ log_wrong + log_weights
-        table = np.concatenate([log_odds[self.positions], log_wrong[self._partial], constant[None]])
+        """For each chunk: rows, design, joint densities (n, Q), their sums, and their log scale.
+
+        The curves are those of the group's own items, in its own order.
+        """
+        constant = self._complete @ log_lowest + log_weights
+        table = np.concatenate([log_odds, log_lowest[self._partial], constant[None]])
         ones = np.ones(log_weights.size)
         for rows, design in self._designs():
             joint = design @ table
@@ -77,20 +115,15 @@ class Group:
                 marginal = joint @ ones
             yield rows, design, joint, marginal, shift
 
-    def expect(
-        self, log_odds: Array, log_wrong: Array, log_weights: Array
-    ) -> tuple[float, Array, Array, Array]:
-        """The log-likelihood, and the numbers expected at each ability.
-
-        They are those who got each item right (J, Q), who saw it (J, Q), and everyone (Q,).
-        """
+    def expect(self, log_odds: Array, log_lowest: Array, log_weights: Array) -> Expected:
+        """The E step of Bock and Aitkin (1981)."""
         value = 0.0
-        totals = np.zeros((self.positions.size + self._partial.size + 1, log_weights.size))
+        totals = np.zeros((self._item.size + self._partial.size + 1, log_weights.size))
         for rows, design, joint, marginal, shift in self.likelihoods(
-            log_odds, log_wrong, log_weights
+            log_odds, log_lowest, log_weights
         ):
             weights = self.weights[rows]
             value += float(weights @ (np.log(marginal) + shift))
             joint *= (weights / marginal)[:, None]
             totals += design.T @ joint
-        return value, *self._unpack(totals), totals[-1]
+        return Expected(value, *self._unpack(totals), totals[-1])

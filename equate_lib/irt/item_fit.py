@@ -1,4 +1,7 @@
-"""Whether the fitted item curves agree with the responses."""
+"""Whether the fitted item curves agree with the responses.
+
+Totals here count the steps that an examinee passed, without weights.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,16 +9,16 @@ from scipy.special import chdtrc
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
+from equate_lib.data.categories import NOT_PRESENTED
 from equate_lib.errors import InputError
 from equate_lib.irt.estimation import Solution
-from equate_lib.irt.groups import NOT_PRESENTED
 from equate_lib.irt.scores import lord_wingersky
 
 _LEAST_EXPECTED = 1.0
 
 
 def item_by_score(solution: Solution, item: object) -> pd.DataFrame:
-    """One item's observed and expected share right, at each score that somebody obtained."""
+    """One item's observed and expected share of its steps, at each total that somebody obtained."""
     names = np.array(solution.parameters.names)[solution.modelled].tolist()
     if str(item) not in names:
         known = str(item) in solution.parameters.names
@@ -24,74 +27,92 @@ def item_by_score(solution: Solution, item: object) -> pd.DataFrame:
     groups, frames = solution.posterior.groups, []
     for index, group in enumerate(groups):
         for j in np.flatnonzero(group.positions == names.index(str(item))):
-            examinees, observed, expected = _score_tables(solution, index)
+            observed, expected = _score_table(solution, index, j)
+            examinees, credit = observed.sum(axis=1), np.linspace(0, 1, group.steps[j] + 1)
             at = np.flatnonzero(examinees)
             columns = {"group": "XY"[index]} if len(groups) > 1 else {}
-            shares = {"observed": observed[j, at] / examinees[at], "expected": expected[j, at]}
-            frames.append(
-                pd.DataFrame({**columns, "score": at, "examinees": examinees[at], **shares})
-            )
+            columns |= {"score": at, "examinees": examinees[at]}
+            for name, counts in (("observed", observed), ("expected", expected)):
+                columns[name] = counts[at] @ credit / examinees[at]
+            frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
 
 
-def _score_tables(solution: Solution, index: int) -> tuple[Array, Array, Array]:
-    """One group's examinees (K + 1,) at each score, and its items' right answers (K, K + 1).
+def _score_table(solution: Solution, index: int, j: int) -> tuple[Array, Array]:
+    """A group's observed and expected counts, by total and by category of its item `j`.
 
-    The last two are the number observed and the share expected. Examinees with a blank have no
-    comparable score, and are not counted.
+    Examinees with a blank have no comparable total, and are not counted.
     """
-    posterior, point = solution.posterior, solution.mode.point
-    group = posterior.groups[index]
-    items = group.positions.size
-    examinees, observed = np.zeros(items + 1), np.zeros((items, items + 1))
-    for rows in group.chunks():
-        answers = group.responses[rows]
-        complete = answers.min(axis=1) != NOT_PRESENTED
-        at_score = answers[complete].sum(axis=1)[:, None] == np.arange(items + 1)
-        weighted = at_score * group.weights[rows][complete, None]
-        examinees += weighted.sum(axis=0)
-        observed += answers[complete].T @ weighted
-    chances = posterior.curves(point).right[group.positions].T
-    weights = np.exp(posterior.ability(point, index)[0])
-    expected = np.zeros_like(observed)
-    for j in range(items):
-        expected[j, 1:] = (weights * chances[:, j]) @ lord_wingersky(np.delete(chances, j, axis=1))
-    return examinees, observed, expected / np.maximum(weights @ lord_wingersky(chances), 1e-300)
+    group, fit = solution.posterior.groups[index], solution.mode.fit
+    complete = group.responses.min(axis=1) != NOT_PRESENTED
+    observed = np.zeros((group.steps.sum() + 1, group.steps[j] + 1))
+    cells = group.responses.sum(axis=1)[complete], group.responses[complete, j]
+    np.add.at(observed, cells, group.weights[complete])
+    others = np.delete(np.arange(group.steps.size), j)
+    categories = np.arange(fit.curves.chances.shape[-1])
+    scores = np.where(categories <= group.steps[others, None], categories, np.nan)
+    rest = lord_wingersky(fit.curves.chances[:, group.positions[others]], scores)
+    chances = fit.curves.chances[:, group.positions[j]] * np.exp(fit.log_weights[index])[:, None]
+    joint = np.zeros_like(observed)
+    for k in range(group.steps[j] + 1):
+        joint[k : k + rest.shape[1], k] = chances[:, k] @ rest
+    shares = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
+    return observed, shares * observed.sum(axis=1, keepdims=True)
 
 
 def item_fit(solution: Solution) -> pd.DataFrame:
-    """The S-X2 test of Orlando and Thissen (2000), and the size of each item's misfit."""
-    posterior, counts = solution.posterior, solution.mode.counts
-    statistic, cells = np.zeros((2, len(counts.right)))
+    """S-X2 (Orlando and Thissen, 2000; Kang and Chen, 2008), and the size of each item's misfit."""
+    posterior, fit = solution.posterior, solution.mode.fit
+    items = posterior.items
+    statistic, cells = np.zeros((2, items.steps.size))
+    earned = np.zeros_like(fit.seen)
     for index, group in enumerate(posterior.groups):
-        examinees, observed, expected = _score_tables(solution, index)
-        for j, right, share in zip(group.positions, observed, expected, strict=True):
-            # Scores of nothing and of everything say nothing about any one item.
-            n, o, e = _merged(np.stack([examinees, right, examinees * share])[:, 1:-1])
-            statistic[j] += ((o - e) ** 2 / (e * (1 - e / n))).sum()
-            cells[j] += n.size
-    df = cells - posterior.free[:-1, int(posterior.tied) :].sum(axis=1)
+        steps = items.steps_at(group.positions)
+        owner = items.item_of_step[steps]
+        category = steps - items.first_step[owner] + 1
+        np.add.at(earned, owner, category[:, None] * fit.expected[index].chosen)
+        for j, position in enumerate(group.positions):
+            # Totals of nothing and of everything say nothing about any one item.
+            table = np.stack(_score_table(solution, index, j), axis=-1)[1:-1]
+            for observed, expected in _merged(table):
+                statistic[position] += ((observed - expected) ** 2 / expected).sum()
+                cells[position] += expected.size - 1
+    df = cells - np.bincount(posterior.owners, posterior.free & ~posterior.tied)[: cells.size]
     tested = np.where(df > 0, 1, np.nan)
-    gaps = counts.right - counts.seen * posterior.curves(solution.mode.point).right
-    squares = (gaps**2 / np.maximum(counts.seen, 1e-300)).sum(axis=1)
+    curves = (fit.curves.chances @ np.arange(fit.curves.chances.shape[-1])).T
+    gaps = (earned - fit.seen * curves) / items.steps[:, None]
+    squares = (gaps**2 / np.maximum(fit.seen, 1e-300)).sum(axis=1)
     columns = {
         "s_x2": statistic * tested,
         "df": df * tested,
         "p": chdtrc(df * tested, statistic),
-        "rmsd": np.sqrt(squares / np.maximum(counts.seen.sum(axis=1), 1e-300)),
+        "rmsd": np.sqrt(squares / np.maximum(fit.seen.sum(axis=1), 1e-300)),
     }
     every = solution.parameters.to_frame().index
     return pd.DataFrame(columns, index=every[solution.modelled]).reindex(every)
 
 
-def _merged(cells: Array) -> Array:
-    """Join neighbouring scores until each cell expects a right answer and a wrong one."""
-    merged, running = [], np.zeros(3)
-    for cell in cells.T:
-        running = running + cell
-        if min(running[2], running[0] - running[2]) >= _LEAST_EXPECTED:
-            merged.append(running)
-            running = np.zeros(3)
-    if merged:
-        merged[-1] = merged[-1] + running
-    return np.reshape(merged, (-1, 3)).T
+def _merged(table: Array) -> list[Array]:
+    """Observed and expected counts (2, cells), with neighbouring totals joined until two remain."""
+    rows, running = [], np.zeros(table.shape[1:])
+    for row in table:
+        running = running + row
+        if len(_cells(running)) > 1:
+            rows.append(running)
+            running = np.zeros_like(running)
+    if rows:
+        rows[-1] = rows[-1] + running
+    return [np.transpose(_cells(row)) for row in rows]
+
+
+def _cells(row: Array) -> list[Array]:
+    """One total's categories, with neighbours joined until each expects enough examinees."""
+    cells, running = [], np.zeros(2)
+    for category in row:
+        running = running + category
+        if running[1] >= _LEAST_EXPECTED:
+            cells.append(running)
+            running = np.zeros(2)
+    if cells:
+        cells[-1] = cells[-1] + running
+    return cells

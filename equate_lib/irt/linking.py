@@ -86,6 +86,18 @@ def link(
             to 4), "normal_61" (-6 to 6, with normal weights), or a pair of points and weights.
         symmetric: Add the loss measured on X's scale to that on Y's, so that linking Y to X
             gives the inverse line.
+
+    Returns:
+        The line. Test curves count each item by its weight. Item curves are those of every
+        category, and the means and SD of b are over every threshold (Kim and Lee, 2006).
+
+    Raises:
+        InputError: If the forms share no item, or an option does not suit the method.
+        FitError: If the anchor determines no line.
+
+    >>> old = ItemParameters([1.0, 0.8, 1.2], [-1, 0, 1], [0, 0, 0], ["v1", "v2", "v3"])
+    >>> link(old.rescaled(1, -0.5), old, anchor_items=old.names)
+    Link (stocking_lord): slope 1.0000, intercept 0.5000
     """
     require_choice("method", method, LINKING_METHODS)
     x, y = as_parameters(x), as_parameters(y)
@@ -93,6 +105,12 @@ def link(
     notes = list(counting_notes(x.names, on_x))
     x, y = x.take([x.names.index(n) for n in on_x]), y.take([y.names.index(n) for n in on_y])
     symmetric = require_flag("symmetric", symmetric)
+    if (unequal := abs(x.max - y.max) > 1e-9).any():
+        raise InputError(
+            f"The anchor items {name_items(on_x, unequal)} are scored differently in the two sets "
+            "of parameters. Give them the same weights or, if nobody in one group reached the top "
+            "score, calibrate with item_max=."
+        )
     if (falling := (x.a <= 0) | (y.a <= 0)).any():
         message = (
             f"Anchor items with an a of 0 or less distort the link: {name_items(on_x, falling)}. "
@@ -102,7 +120,16 @@ def link(
     if method.startswith("mean"):
         if symmetric or not (isinstance(grid, str) and grid == _DEFAULT_GRID):
             raise InputError(f"grid and symmetric apply to the curve methods, not to {method}.")
-        slope, intercept = _by_moments(x, y, method)
+        unlike = (x.graded != y.graded) | _unlike_categories(x, y)
+        if unlike.all():
+            raise FitError(f"{method} linking needs items of like categories. Use stocking_lord.")
+        if unlike.any():
+            message = (
+                f"{name_items(on_x, unlike)} have other categories or another model in each form, "
+                f"so {method} left them out. stocking_lord uses them."
+            )
+            notes.append(Note("anchor_unlike", message, "warning"))
+        slope, intercept = _by_moments(x.take(~unlike), y.take(~unlike), method)
         if (far := np.maximum(_distance_out(x.b), _distance_out(y.b)) > ABILITY_LIMIT).any():
             message = (
                 f"Anchor items with an extreme b dominate {method}: {name_items(on_x, far)}. Use "
@@ -118,6 +145,17 @@ def link(
         )
         notes.append(Note("link_implausible", message, "warning"))
     return Link(slope, intercept, method, tuple(notes))
+
+
+def _unlike_categories(x: ItemParameters, y: ItemParameters) -> Array:
+    on_x, on_y = (cells.any(axis=1) for cells in _cells(x, y))
+    return (on_x != on_y).any(axis=1)
+
+
+def _cells(x: ItemParameters, y: ItemParameters) -> list[Array]:
+    """For each form, which category has which of all the scores that occur: (J, K, scores)."""
+    scores = np.unique(np.r_[x.scores[x.scores >= 0], y.scores[y.scores >= 0]].round(6))
+    return [items.scores.round(6)[..., None] == scores for items in (x, y)]
 
 
 def _distance_out(b: Array) -> Array:
@@ -142,11 +180,12 @@ def _grid(grid: Grid) -> tuple[Array, Array]:
 
 
 def _by_moments(x: ItemParameters, y: ItemParameters, method: str) -> tuple[float, float]:
-    over, under = (x.a.mean(), y.a.mean()) if method == "mean_mean" else (y.b.std(), x.b.std())
+    x_b, y_b = (items.thresholds[~np.isnan(items.thresholds)] for items in (x, y))
+    over, under = (x.a.mean(), y.a.mean()) if method == "mean_mean" else (y_b.std(), x_b.std())
     if min(over, under) < 1e-12:
         lacking = "a positive mean a" if method == "mean_mean" else "items of different difficulty"
         raise FitError(f"{method} linking needs an anchor with {lacking}. Use stocking_lord.")
-    return float(over / under), float(y.b.mean() - over / under * x.b.mean())
+    return float(over / under), float(y_b.mean() - over / under * x_b.mean())
 
 
 def _by_curves(
@@ -157,14 +196,23 @@ def _by_curves(
     weights: Array,
     symmetric: bool,
 ) -> tuple[float, float]:
-    roots, on_x, on_y = np.sqrt(weights / weights.sum()), x.probability(theta), y.probability(theta)
+    x_cells, y_cells = _cells(x, y)
+
+    def curves(items: ItemParameters, cells: Array, at: Array) -> Array:
+        if method == "stocking_lord":
+            return items.expected_scores(at).sum(axis=-1, keepdims=True)
+        return np.einsum("qjk,jks->qjs", items.category_probabilities(at), cells).reshape(
+            at.size, -1
+        )
+
+    roots = np.sqrt(weights / weights.sum())[:, None]
+    on_x, on_y = curves(x, x_cells, theta), curves(y, y_cells, theta)
 
     def residuals(line: Array) -> Array:
         slope, intercept = np.exp(line[0].clip(-20, 20)), line[1]
-        gaps = [on_y - x.probability((theta - intercept) / slope)]
-        gaps += [on_x - y.probability(slope * theta + intercept)] if symmetric else []
-        by_item = np.array(gaps) * roots[:, None]
-        return (by_item.sum(axis=-1) if method == "stocking_lord" else by_item).ravel()
+        gaps = [on_y - curves(x, x_cells, (theta - intercept) / slope)]
+        gaps += [on_x - curves(y, y_cells, slope * theta + intercept)] if symmetric else []
+        return (np.array(gaps) * roots).ravel()
 
     # Medians give a start that one wild item cannot spoil.
     slope = (np.median(np.abs(x.a)) + 1e-9) / (np.median(np.abs(y.a)) + 1e-9)

@@ -1,33 +1,138 @@
-"""Checking a frame of right and wrong answers for calibration."""
+"""Checking a frame of item scores for calibration, or for scoring by a model."""
 
+from collections.abc import Mapping
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
-from equate_lib.data import NeatData
-from equate_lib.data.item_scores import item_frame, require_scores
-from equate_lib.errors import InputError
-from equate_lib.irt.groups import NOT_PRESENTED, Group
+from equate_lib._util.validators import is_number, refusal
+from equate_lib.data import ItemParameters, NeatData
+from equate_lib.data.categories import NOT_PRESENTED
+from equate_lib.data.item_scores import item_frame, off_step, require_scores
+from equate_lib.data.scores import name_rows
+from equate_lib.errors import InputError, Setting
+from equate_lib.irt.specification import PARTIAL_CREDIT, ModelLike, item_models
 from equate_lib.notes import Note
 
+# An item whose worth is not declared must look like an item, and not like an identifier. Nor may
+# a score as high as the usual codes for no answer (7, 8, 9, 99) stand far above the rest.
+_MOST_CATEGORIES = 31
+_LOWEST_CODE = 7
+_ROWS_A_CHUNK = 4096
 
-def read_group(
-    responses: Any, weights: Any, missing: Any
-) -> tuple[Group, tuple[str, ...], tuple[Note, ...]]:
-    """The group, its items' names and notes, without blank rows and items that nobody saw."""
-    answers, names, index = _answers(responses, missing)
-    if isinstance(weights, pd.Series) and not weights.index.equals(index):
+
+class Answers(NamedTuple):
+    """Points (N, J), negative where an item was not presented, and what each item is worth."""
+
+    responses: Array
+    names: tuple[str, ...]
+    points: Array
+    rows: pd.Index
+
+
+def read_answers(
+    responses: Any, missing: Any, item_max: Any, model: ModelLike, known: ItemParameters | None
+) -> Answers:
+    """The scores. An item's worth is declared, or `known`, or else follows from its model."""
+    if isinstance(responses, NeatData):
+        raise InputError("Give one form's frame. To calibrate both, use calibrate_concurrent.")
+    frame = item_frame(responses, "The form", missing, first=1)
+    if frame.empty:
+        raise InputError("The frame holds no responses.")
+    names = tuple(frame.columns)
+    worth = {} if known is None else dict(zip(known.names, known.max, strict=True))
+    worth |= _declared(item_max, names)
+    inferred = []
+    for (name, column), own in zip(frame.items(), item_models(model, names), strict=True):
+        if name not in worth and own not in PARTIAL_CREDIT:
+            remedy = (
+                ", or declare a code for no answer with missing=. For partial credit or weights, "
+                "give model='gpcm' or each item's worth with item_max="
+            )
+            require_scores(column, "The form", worth.setdefault(name, 1), 1, remedy)
+            continue
+        if name not in worth:
+            worth[name] = _evident_worth(column)
+            inferred.append(name)
+        if (wrong := (column < 0) | (column > worth[name] + 1e-9) | np.isinf(column)).any():
+            raise _not_an_item(
+                f"{name!r} is not a score from 0 to {worth[name]:g} in "
+                f"{name_rows(column, wrong.to_numpy())}"
+            )
+    points = np.array([worth[name] for name in names], dtype=float)
+    _refuse_totals(frame, [name for name in inferred if worth[name] > 1])
+    floats = [column for _, column in frame.items() if column.dtype.kind == "f"]
+    whole = points.max() < 128 and not any(off_step(column, 1).any() for column in floats)
+    answers = np.empty(frame.shape, dtype=np.int8 if whole else float)
+    for j, (_, column) in enumerate(frame.items()):
+        scores = column.fillna(NOT_PRESENTED) if column.dtype.kind == "f" else column
+        answers[:, j] = np.rint(scores) if whole and column.dtype.kind == "f" else scores
+    return Answers(answers, names, points, frame.index)
+
+
+def _not_an_item(cause: str) -> InputError:
+    return InputError(
+        f"The form's item {cause}. Drop columns that are not items, declare a code for no answer "
+        "with ",
+        Setting("missing"),
+        ", or declare the item's worth with ",
+        Setting("item_max"),
+        ".",
+    )
+
+
+def _declared(item_max: Any, names: tuple[str, ...]) -> dict[str, float]:
+    if item_max is None:
+        return {}
+    by_name = isinstance(item_max, Mapping | pd.Series)
+    given = item_max if by_name else dict.fromkeys(names, item_max)
+    for name, points in given.items():
+        if str(name) not in names or not is_number(points) or points <= 0:
+            shown = {name: points} if by_name else points
+            raise refusal("item_max", shown, "must give the frame's items a worth above 0.")
+    return {str(name): float(points) for name, points in given.items()}
+
+
+def _evident_worth(column: pd.Series) -> float:
+    """The highest score, unless the column looks like something other than an item."""
+    scores = np.unique(column[column > 0])
+    if scores.size >= _MOST_CATEGORIES:
+        raise _not_an_item(f"{column.name!r} has {scores.size} different scores above 0")
+    for k in np.flatnonzero((scores[1:] >= _LOWEST_CODE) & (scores[1:] / 2 > scores[:-1])):
+        raise _not_an_item(
+            f"{column.name!r} jumps from a score of {scores[k]:g} to {scores[k + 1]:g}"
+        )
+    return float(scores[-1]) if scores.size else 1.0
+
+
+def _refuse_totals(frame: pd.DataFrame, suspects: list[str]) -> None:
+    """Refuse an undeclared column that is the sum of all the other items, or of adjacent ones."""
+    head = frame.head(_ROWS_A_CHUNK).astype(float).fillna(0)
+    for name in suspects if len(head) > _MOST_CATEGORIES else ():
+        others = head.drop(columns=name).to_numpy()
+        sums = np.c_[np.zeros(len(head)), others.cumsum(axis=1)]
+        # Equal sums over the rows pick out the few runs of columns that are worth comparing.
+        ends = sums.sum(axis=0)
+        for first, last in np.argwhere(abs(ends - ends[:, None] - head[name].sum()) < 1e-6):
+            if last > first + 1 and np.allclose(sums[:, last] - sums[:, first], head[name]):
+                raise _not_an_item(f"{name!r} is the sum of {last - first} other columns")
+
+
+def without_blanks(answers: Answers, weights: Any) -> tuple[Answers, Array, tuple[Note, ...]]:
+    """The answers without blank rows and items that nobody saw, their weights, and notes."""
+    responses, names, points, rows = answers
+    if isinstance(weights, pd.Series) and not weights.index.equals(rows):
         raise InputError(
             "weights and the responses have different row labels, so they may not describe the "
             "same examinees. Take them from one frame, or pass a plain array."
         )
-    weights = checked_weights(weights, len(answers))
+    weights = checked_weights(weights, len(responses))
     notes = []
-    present = answers.max(axis=1) != NOT_PRESENTED
+    present = responses.max(axis=1) != NOT_PRESENTED
     if not present.all():
         message = (
             f"{np.count_nonzero(~present)} of {present.size} rows are blank and were left out."
@@ -37,28 +142,27 @@ def read_group(
     if not present.any():
         raise InputError("The frame holds no responses.")
     if not present.all():
-        answers, weights = answers[present], weights[present]
-    seen = answers.max(axis=0) != NOT_PRESENTED
+        responses, weights, rows = responses[present], weights[present], rows[present]
+    seen = responses.max(axis=0) != NOT_PRESENTED
     if not seen.all():
         message = f"Items that nobody saw were left out: {name_items(names, ~seen)}."
         notes.append(Note("items_unseen", message, "warning"))
-        answers, names = answers[:, seen], tuple(np.array(names, dtype=object)[seen])
-    group = Group(answers, np.arange(len(names)), weights)
-    if (blank := 1 - group.seen.mean() / group.size) > 1e-12:
+        responses, names, points = responses[:, seen], tuple(compress(names, seen)), points[seen]
+    if responses.min() == NOT_PRESENTED:
+        blank = np.average((responses == NOT_PRESENTED).mean(axis=1), weights=weights)
         message = (
             f"Blank responses ({blank:.1%}) were treated as not presented. If they are omitted "
             "items that count as wrong, fill them with 0."
         )
-        notes.append(Note("blank_not_presented", message))
-        notes += _design_notes(group, names)
-    return group, names, tuple(notes)
+        notes += [Note("blank_not_presented", message), *_design_notes(responses, names)]
+    return Answers(responses, names, points, rows), weights, tuple(notes)
 
 
-def _design_notes(group: Group, names: tuple[str, ...]) -> list[Note]:
+def _design_notes(responses: Array, names: tuple[str, ...]) -> list[Note]:
     """Refuse sets of items with nothing to join them, and warn of forms taken as one group."""
     together = np.zeros((len(names), len(names)), dtype=bool)
-    for rows in group.chunks():
-        seen = (group.responses[rows] != NOT_PRESENTED).astype(np.float32)
+    for start in range(0, len(responses), _ROWS_A_CHUNK):
+        seen = (responses[start : start + _ROWS_A_CHUNK] != NOT_PRESENTED).astype(np.float32)
         together |= seen.T @ seen > 0
     if together.all():
         return []
@@ -77,21 +181,6 @@ def _design_notes(group: Group, names: tuple[str, ...]) -> list[Note]:
         "use calibrate_concurrent."
     )
     return [Note("several_forms", message, "warning")]
-
-
-def _answers(responses: Any, missing: Any) -> tuple[Array, tuple[str, ...], pd.Index]:
-    if isinstance(responses, NeatData):
-        raise InputError("calibrate takes one form's frame. For both, use calibrate_concurrent.")
-    frame = item_frame(responses, "The form", missing, first=1)
-    if frame.empty:
-        raise InputError("The frame holds no responses.")
-    answers = np.empty(frame.shape, dtype=np.int8)
-    for j, (_, column) in enumerate(frame.items()):
-        require_scores(column, "The form", 1, 1, ", or declare a code for no answer with missing=")
-        answers[:, j] = (
-            np.rint(column.fillna(NOT_PRESENTED)) if column.dtype.kind == "f" else column
-        )
-    return answers, tuple(frame.columns), frame.index
 
 
 def checked_weights(weights: Any, size: int) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array, Rng, generator
 from equate_lib._util.validators import require_count
+from equate_lib.data.item_curves import category_chances
 from equate_lib.data.parameters import LOGISTIC_D, ItemParameters
 from equate_lib.errors import InputError
 from equate_lib.irt.estimation import Solution
@@ -16,26 +18,33 @@ from equate_lib.irt.flags import calibration_notes, item_flags
 from equate_lib.irt.information import covariance_factor
 from equate_lib.irt.item_fit import item_by_score, item_fit
 from equate_lib.irt.optimiser import Convergence
-from equate_lib.irt.posterior import GUESSING, INTERCEPT, SLOPE
 from equate_lib.irt.priors import Priors
+from equate_lib.irt.specification import ModelLike
 from equate_lib.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """Plausible calibrations: `a`, `b` and `c` (R, J), and the group's `mean` and `sd` (R,)."""
+    """Plausible calibrations.
+
+    They have `a`, `b` and `c` (R, J), `thresholds` (R, J, K - 1), and the group's `mean` and `sd`.
+    """
 
     a: Array
     b: Array
     c: Array
     mean: Array
     sd: Array
+    thresholds: Array
 
     def probability(self, theta: ArrayLike) -> Array:
         """The chance of a right answer (R, Q, J), at abilities (Q,) or (R, Q)."""
-        a, b, c = (values[:, None] for values in (self.a, self.b, self.c))
-        with np.errstate(over="ignore"):
-            return c + (1 - c) / (1 + np.exp(LOGISTIC_D * a * (b - np.asarray(theta)[..., None])))
+        if self.thresholds.shape[-1] > 1:
+            raise InputError("Items with partial credit have no one chance of a right answer.")
+        distances = np.atleast_2d(theta)[:, None] - self.b[..., None]
+        logits = (LOGISTIC_D * self.a[..., None] * distances).reshape(self.a.size, 1, -1)
+        right = category_chances(logits, self.c.ravel(), graded=False)[:, 1]
+        return right.reshape(distances.shape).swapaxes(1, 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,8 +63,8 @@ class Calibration:
         return self._solution.parameters
 
     @property
-    def model(self) -> str:
-        """The name of the model: "rasch", "2pl" or "3pl"."""
+    def model(self) -> ModelLike:
+        """The model, as it was asked for."""
         return self._solution.settings.model
 
     @property
@@ -66,17 +75,17 @@ class Calibration:
     @property
     def mean(self) -> float:
         """The group's mean ability (group X's, of two): 0 unless something else sets the scale."""
-        return float(self._solution.mode.point[-1, 0])
+        return float(self._solution.means[0])
 
     @property
     def sd(self) -> float:
         """The SD of that group's ability: 1 unless something else sets the scale."""
-        return float(np.exp(self._solution.mode.point[-1, 1]))
+        return float(self._solution.sds[0])
 
     @property
     def log_likelihood(self) -> float:
         """The marginal log-likelihood at the estimates."""
-        return float(self._solution.mode.log_likelihood)
+        return float(self._solution.mode.fit.value)
 
     @property
     def log_posterior(self) -> float:
@@ -105,57 +114,66 @@ class Calibration:
         return (*self._data_notes, *calibration_notes(self._solution, self._flags))
 
     def to_frame(self) -> pd.DataFrame:
-        """Columns a, b and c, one row an item, with `attrs["D"]` = 1.7."""
+        """One row an item: a, b, c and any thresholds b1, b2, ..., with `attrs["D"]` = 1.7."""
         return self.parameters.to_frame()
 
     @cached_property
     def _factor(self) -> tuple[Array, Array]:
         return covariance_factor(self._solution.posterior, self._solution.mode)
 
-    def _natural_factor(self) -> Array:
-        """The covariance factor of a, b and c by item, then the mean and SD: (3 J + 2, P)."""
+    def _natural_factor(self) -> tuple[list[tuple[str, str]], Array]:
+        """The labels of each item's parameters and the group's, and their covariance factor."""
         solution, (factor, unknown) = self._solution, self._factor
-        posterior, point = solution.posterior, solution.mode.point
-        slope, _, c = posterior.natural(point)
-        by_slope, by_c = posterior.stretch(slope, c)
-        factor = np.where(unknown[..., None], np.nan, factor)
-        items = np.full((len(self.parameters), 3, factor.shape[-1]), np.nan)
-        items[solution.modelled, 0] = factor[:-1, SLOPE] * by_slope[:, None] / LOGISTIC_D
-        by_b = posterior.difficulty(point)[1][:, :2, None]
-        items[solution.modelled, 1] = (factor[:-1, :2] * by_b).sum(axis=1)
-        items[solution.modelled, 2] = factor[:-1, GUESSING] * by_c[:, None]
-        return np.vstack([*items, factor[-1, 0], factor[-1, 1] * self.sd])
+        posterior, model = solution.posterior, solution.posterior.items
+        vector = solution.mode.fit.point[posterior.of_items]
+        slope, _, c = model.natural(vector)
+        by_slope, by_c = model.stretch(slope, c)
+        factor = np.where(unknown[:, None], np.nan, factor if factor.size else unknown[:, None] * 0)
+        slopes, guesses = factor[posterior.slopes], factor[posterior.guesses]
+        _, b_by_slope, b_by_intercept = model.thresholds(vector)
+        thresholds = slopes[model.item_of_step] * b_by_slope[:, None]
+        thresholds += factor[posterior.intercepts] * b_by_intercept[:, None]
+        rows = {(name, p): factor[0] * np.nan for name in self.parameters.names for p in "abc"}
+        for j, name in enumerate(compress(self.parameters.names, solution.modelled)):
+            own = thresholds[model.item_of_step == j]
+            rows[name, "a"] = slopes[j] * by_slope[j] / LOGISTIC_D
+            rows[name, "b"], rows[name, "c"] = own.mean(axis=0), guesses[j] * by_c[j]
+            rows |= {(name, f"b{k}"): row for k, row in enumerate(own, 1) if len(own) > 1}
+        rows |= {("group", "mean"): factor[0], ("group", "sd"): factor[1] * self.sd}
+        return list(rows), np.array(list(rows.values()))
 
     @property
     def se(self) -> pd.DataFrame:
-        """Standard errors of a, b and c: 0 if fixed, NaN if at a limit or not determined.
+        """Standard errors of a, b, c and thresholds: 0 if fixed, NaN if at a limit or undetermined.
 
         They come from the curvature of the log-posterior, so they count the priors as evidence.
         """
-        factor = self._natural_factor()[:-2]
-        errors = np.sqrt((factor**2).sum(axis=1)) if factor.size else np.full(len(factor), np.nan)
-        return pd.DataFrame(errors.reshape(-1, 3), self.to_frame().index, ["a", "b", "c"])
+        labels, factor = self._natural_factor()
+        errors = pd.Series(np.linalg.norm(factor, axis=1), pd.MultiIndex.from_tuples(labels))[:-2]
+        like = self.to_frame().filter(regex=r"^(a|b\d*|c)$")
+        return errors.unstack().reindex(index=like.index, columns=like.columns)
 
     @property
     def covariance(self) -> pd.DataFrame:
         """The estimates' covariance, labelled (item, "a") and so on, then ("group", "mean")."""
-        labels = [(name, column) for name in self.parameters.names for column in "abc"]
-        index = pd.MultiIndex.from_tuples([*labels, ("group", "mean"), ("group", "sd")])
-        factor = self._natural_factor()
+        labels, factor = self._natural_factor()
+        index = pd.MultiIndex.from_tuples(labels)
         return pd.DataFrame(factor @ factor.T, index=index, columns=index)
 
     def draw(self, size: int, *, rng: Rng = None) -> Draws:
         """Draw from the normal approximation to the posterior, within the parameters' limits."""
-        solution, factor = self._solution, self._factor[0]
-        posterior, size = solution.posterior, require_count("size", size)
+        solution, size = self._solution, require_count("size", size)
+        posterior, model, at = solution.posterior, solution.posterior.items, solution.modelled
+        factor = self._factor[0][posterior.leads]
         noise = generator(rng).standard_normal((factor.shape[-1], size))
-        points = solution.mode.point + np.moveaxis(factor @ noise, -1, 0)
-        points = points.clip(posterior.lower, posterior.upper)
-        slope, intercept, guessing = posterior.natural(points)
-        a, b, c = (np.tile(getattr(self.parameters, name), (size, 1)) for name in "abc")
-        at = solution.modelled
-        a[:, at], b[:, at], c[:, at] = slope / LOGISTIC_D, -intercept / slope, guessing
-        return Draws(a, b, c, points[:, -1, 0], np.exp(points[:, -1, 1]))
+        points = (solution.mode.point + (factor @ noise).T).clip(*posterior.limits[:2])
+        vectors = posterior.spread(points, posterior.template)
+        items, of_items = self.parameters, vectors[:, posterior.of_items]
+        a, c, b = (np.repeat([values], size, 0) for values in (items.a, items.c, items.thresholds))
+        slope, _, c[:, at] = model.natural(of_items)
+        a[:, at], b[:, at] = slope / LOGISTIC_D, model.by_item(model.thresholds(of_items)[0])
+        means, sds = posterior.ability(vectors)
+        return Draws(a, np.nanmean(b, axis=-1), c, means[:, 0], sds[:, 0], b)
 
     def learned_priors(self, *, strength: float = 5.0) -> Priors:
         """The normal priors on the items, moved toward what the items themselves show.
@@ -168,20 +186,25 @@ class Calibration:
         if not 0 <= strength < np.inf:
             raise InputError(f"strength={strength!r} must be a number of items, from 0 up.")
         posterior, mode = self._solution.posterior, self._solution.mode
-        free, point = posterior.free[:-1], mode.point[:-1]
-        blocks = mode.curvature[:-1] * (free[:, None] & free[..., None])
-        blocks = np.linalg.inv(blocks + np.eye(3) * np.where(free, 1e-6, 1)[:, None])
-        variance = np.einsum("jii->ij", blocks)
-        b, by_b = posterior.difficulty(mode.point)
-        by_b = by_b * free
+        model, free, vector = posterior.items, posterior.free, mode.fit.point
+        variance, with_slope = np.zeros((2, vector.size))
+        for at, blocks in mode.blocks[1:]:
+            both = free[at][:, None] & free[at][..., None]
+            ridge = np.eye(at.shape[1]) * np.where(free[at], 1e-6, 1)[:, None]
+            inverse = np.linalg.inv(blocks * both + ridge) * both
+            variance[at], with_slope[at] = np.einsum("jii->ji", inverse), inverse[:, 0]
+        slopes, steps, guesses = posterior.slopes, posterior.intercepts, posterior.guesses
+        b, by_slope, by_intercept = model.thresholds(vector[posterior.of_items])
+        of_b = by_slope**2 * variance[slopes][model.item_of_step]
+        of_b += by_intercept * (2 * by_slope * with_slope[steps] + by_intercept * variance[steps])
         # The mode of a lognormal lies one variance below the mean of its log.
-        log_a = point[:, SLOPE] + variance[SLOPE] - np.log(LOGISTIC_D)
+        log_a = vector[slopes] + variance[slopes] - np.log(LOGISTIC_D)
         learned = {}
         for name, values, spread, used in (
-            ("log_a", log_a, variance[SLOPE], posterior.logged & (not posterior.tied)),
-            ("logit_c", point[:, GUESSING], variance[GUESSING], posterior.logit),
-            ("intercept", point[:, INTERCEPT], variance[INTERCEPT], free[:, INTERCEPT]),
-            ("b", b, np.einsum("ji,jik,jk->j", by_b, blocks, by_b), free[:, INTERCEPT]),
+            ("log_a", log_a, variance[slopes], model.logged & ~posterior.tied[slopes]),
+            ("logit_c", vector[guesses], variance[guesses], model.logit),
+            ("intercept", vector[steps], variance[steps], free[steps]),
+            ("b", b, of_b, free[steps]),
         ):
             if (pair := getattr(self.priors, name)) is not None and used.any():
                 count = used.sum() + strength
@@ -193,8 +216,8 @@ class Calibration:
     def item_fit(self) -> pd.DataFrame:
         """One row an item: the test `s_x2`, its `df` and `p`, and the size of the misfit, `rmsd`.
 
-        S-X2 compares right answers with the model's at each number-correct score, among examinees
-        with no blanks. `rmsd` is the typical gap between the item's curve and the share right.
+        S-X2 compares the answers with the model's at each unweighted total, among examinees with
+        no blanks. `rmsd` is the typical gap between the item's curve and the share of credit.
         """
         return item_fit(self._solution)
 
@@ -205,11 +228,11 @@ class Calibration:
     def __repr__(self) -> str:
         sizes = " + ".join(f"{group.size:,.0f}" for group in self._solution.posterior.groups)
         lines = [
-            f"Calibration: {self.model}, {len(self.parameters)} items, N = {sizes}",
+            f"Calibration: {self._solution.items.label}, {len(self.parameters)} items, N = {sizes}",
             f"{self.convergence!r}; log-likelihood {self.log_likelihood:.2f}, "
             f"log-posterior {self.log_posterior:.2f}",
         ]
-        if self._solution.posterior.estimates_group:
+        if self._solution.posterior.free[:2].any():
             whose = "Group X's ability" if len(self._solution.posterior.groups) > 1 else "Ability"
             lines.append(f"{whose}: mean {self.mean:z.3f}, SD {self.sd:.3f}")
         return "\n".join([*lines, *map(str, self.notes)])

@@ -1,4 +1,4 @@
-"""What item parameters imply about number-correct scores."""
+"""What item parameters imply about total scores."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,50 +20,85 @@ def quadrature(points: int = 61) -> tuple[Array, Array]:
     return theta, density / density.sum()
 
 
-def lord_wingersky(probabilities: ArrayLike) -> Array:
-    """The distribution (..., J + 1) of the number right, from each item's chance (..., J).
+def lord_wingersky(probabilities: ArrayLike, scores: ArrayLike | None = None) -> Array:
+    """The distribution (..., top + 1) of a total, adding one item at a time.
+
+    The recursion is Lord and Wingersky's (1984), with Thissen et al.'s (1995) for partial credit.
+
+    Args:
+        probabilities: Each category's chance (..., J, K) or, without `scores`, the chance of
+            each item's one point (..., J).
+        scores: What each category earns (J, K), in whole steps and padded with NaN.
 
     >>> lord_wingersky([0.5, 0.2]).tolist()
     [0.4, 0.5, 0.1]
+    >>> lord_wingersky([[0.5, 0.5], [0.8, 0.2]], [[0, 1], [0, 2]]).tolist()
+    [0.4, 0.4, 0.1, 0.1]
     """
+    chances, scores = _by_category(probabilities, scores)
+    earned = [np.rint(row[~np.isnan(row)]).astype(int).tolist() for row in scores]
     # With the score axis first, every step works on contiguous memory.
-    chances = np.ascontiguousarray(np.moveaxis(np.asarray(probabilities, dtype=float), -1, 0))
-    shares = np.zeros((len(chances) + 1, *chances.shape[1:]))
-    shares[0] = 1
-    for done, chance in enumerate(chances, start=1):
-        promoted = shares[:done] * chance
-        shares[:done] *= 1 - chance
-        shares[1 : done + 1] += promoted
+    chances = np.ascontiguousarray(np.moveaxis(chances, (-2, -1), (0, 1)))
+    shares = np.zeros((sum(points[-1] for points in earned) + 1, *chances.shape[2:]))
+    shares[0], reached = 1, 1
+    for item, points in zip(chances, earned, strict=True):
+        moved = [(k, shares[:reached] * p) for k, p in zip(points, item, strict=False) if k]
+        shares[:reached] *= 0 if points[0] else item[0]
+        for k, share in moved:
+            shares[k : k + reached] += share
+        reached += points[-1]
     return np.moveaxis(shares, 0, -1)
 
 
-def score_distribution(probabilities: ArrayLike, weights: ArrayLike) -> Array:
-    """A group's score distribution (..., J + 1), from chances (..., Q, J) and weights (..., Q)."""
-    return (np.asarray(weights)[..., None, :] @ lord_wingersky(probabilities))[..., 0, :]
+def _by_category(probabilities: ArrayLike, scores: ArrayLike | None) -> tuple[Array, Array]:
+    chances = np.asarray(probabilities, dtype=float)
+    if scores is None:
+        return np.stack([1 - chances, chances], axis=-1), np.tile([0, 1], (chances.shape[-1], 1))
+    return chances, np.asarray(scores, dtype=float)
+
+
+def total_given_ability(items: ItemParameters, theta: ArrayLike, step: float = 1.0) -> Array:
+    """The chance (..., top + 1) of every total up to the items' worth, at abilities (...)."""
+    shares = lord_wingersky(items.category_probabilities(theta), items.scores / step)
+    unreached = round(items.max.sum() / step) + 1 - shares.shape[-1]
+    return np.pad(shares, [(0, 0)] * (shares.ndim - 1) + [(0, unreached)])
 
 
 def joint_distribution(
-    probabilities: Array, weights: ArrayLike, scored: ArrayLike, anchor: ArrayLike
+    probabilities: Array,
+    weights: ArrayLike,
+    scored: ArrayLike,
+    anchor: ArrayLike,
+    scores: ArrayLike | None = None,
 ) -> Array:
     """A group's total-by-anchor table (..., K + 1, V + 1), which sums to 1.
 
     Args:
-        probabilities: The chance of each item at each ability, (..., Q, J).
+        probabilities: As for `lord_wingersky`, at each ability: (..., Q, J) or (..., Q, J, K).
         weights: The share of the group at each ability, (..., Q).
         scored: Positions of the items in the total.
         anchor: Positions of the anchor items: all among `scored` (internal) or none (external).
+        scores: As for `lord_wingersky`.
     """
+    chances, scores = _by_category(probabilities, scores)
     scored, anchor = np.asarray(scored), np.asarray(anchor)
     unique = np.setdiff1d(scored, anchor)
-    on_unique = lord_wingersky(probabilities[..., unique])
-    on_anchor = lord_wingersky(probabilities[..., anchor]) * np.asarray(weights)[..., None]
-    table = on_unique.swapaxes(-1, -2) @ on_anchor
+    on_unique, on_anchor = (
+        lord_wingersky(chances[..., at, :], scores[at]) for at in (unique, anchor)
+    )
+    table = on_unique.swapaxes(-1, -2) @ (on_anchor * np.asarray(weights)[..., None])
     if unique.size == scored.size:
         return table
     rows, columns = np.indices(table.shape[-2:])
-    internal = np.zeros((*table.shape[:-2], scored.size + 1, anchor.size + 1))
+    internal = np.zeros((*table.shape[:-2], sum(table.shape[-2:]) - 1, table.shape[-1]))
     internal[..., rows + columns, columns] = table
     return internal
+
+
+def true_score_range(parameters: ItemParameters) -> tuple[float, float]:
+    """The totals expected at the lowest and at the highest of abilities."""
+    lowest, highest = parameters.expected_scores([-_SEARCH_LIMIT, _SEARCH_LIMIT]).sum(axis=-1)
+    return float(lowest), float(highest)
 
 
 def ability_at(parameters: ItemParameters, true_scores: ArrayLike) -> Array:
@@ -75,10 +110,10 @@ def ability_at(parameters: ItemParameters, true_scores: ArrayLike) -> Array:
     targets = np.asarray(true_scores, dtype=float)
 
     def excess(position: Array, target: Array) -> Array:
-        return parameters.probability(np.sinh(position)).sum(axis=-1) - target
+        return parameters.expected_scores(np.sinh(position)).sum(axis=-1) - target
 
     # A search on asinh(theta) is as exact near 0 as it is far out, where a weak item leads.
     reach = np.arcsinh(_SEARCH_LIMIT)
     theta = np.sinh(find_root(excess, (-reach, reach), args=(targets,)).x)
-    lowest, highest = parameters.probability([-_SEARCH_LIMIT, _SEARCH_LIMIT]).sum(axis=-1)
+    lowest, highest = true_score_range(parameters)
     return np.where((targets > lowest + 1e-9) & (targets < highest - 1e-9), theta, np.nan)

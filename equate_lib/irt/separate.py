@@ -4,15 +4,17 @@ import pandas as pd
 
 from equate_lib.data import FormItems, NeatData
 from equate_lib.data.parameters import ItemParameters
-from equate_lib.irt.calibration import calibrate, response_forms
+from equate_lib.irt.calibration import calibrate, form_models, response_forms
 from equate_lib.irt.priors import PriorsLike, resolve_priors
+from equate_lib.irt.results import Calibration
+from equate_lib.irt.specification import ModelLike
 from equate_lib.notes import Note, about_form
 
 SUPPLIED = Note("parameters_supplied", "The item parameters were taken as given.")
 
 
 def form_parameters(
-    data: NeatData, *, model: str = "3pl", priors: PriorsLike = "default"
+    data: NeatData, *, model: ModelLike = "3pl", priors: PriorsLike = "default"
 ) -> tuple[ItemParameters, ItemParameters, tuple[Note, ...]]:
     """X's and Y's parameters, not linked: those supplied, or else each form calibrated alone."""
     x, y = data.x_items, data.y_items
@@ -20,14 +22,20 @@ def form_parameters(
         return x.parameters, y.parameters, (SUPPLIED,)
 
     def calibrate_both() -> tuple[ItemParameters, ItemParameters, tuple[Note, ...]]:
-        x, y = (calibrate(frame_of(i), model=model, priors=priors) for i in response_forms(data))
+        forms = response_forms(data)
+        pairs = zip(forms, form_models(model, *forms), strict=True)
+        x, y = (calibrate_form(form, own, priors) for form, own in pairs)
         return x.parameters, y.parameters, (*of_form("X", x.notes), *of_form("Y", y.notes))
 
     return data.shared(("form_parameters", str(model), resolve_priors(priors)), calibrate_both)
 
 
-def frame_of(items: FormItems) -> pd.DataFrame:
-    return pd.DataFrame(items.responses, columns=list(items.names), copy=False)
+def calibrate_form(
+    items: FormItems, model: ModelLike, priors: PriorsLike, fixed: ItemParameters | None = None
+) -> Calibration:
+    frame = pd.DataFrame(items.responses, columns=list(items.names), copy=False)
+    worth = dict(zip(items.names, items.points, strict=True))
+    return calibrate(frame, model=model, priors=priors, fixed=fixed, item_max=worth)
 
 
 def of_form(form: str, notes: tuple[Note, ...]) -> tuple[Note, ...]:

@@ -13,7 +13,8 @@ from equate_lib.errors import FitError
 from equate_lib.irt.common_scale import CommonScale, LinkLike, common_scale
 from equate_lib.irt.priors import PriorsLike
 from equate_lib.irt.responses import name_items
-from equate_lib.irt.scores import ability_at, quadrature, score_distribution
+from equate_lib.irt.scores import ability_at, quadrature, total_given_ability, true_score_range
+from equate_lib.irt.specification import ModelLike
 from equate_lib.methods.registry import register
 from equate_lib.methods.synthetic import Weight, synthetic_weight
 from equate_lib.notes import Note, score_ranges
@@ -27,17 +28,21 @@ _MOST_POINTS = 1001
 def irt_true_score(
     data: NeatData,
     *,
-    model: str = "3pl",
+    model: ModelLike = "3pl",
     priors: PriorsLike = "default",
     link: LinkLike = "stocking_lord",
 ) -> Conversion:
     """The score expected on Y at the ability where each score is expected on X.
 
+    e(x) = T_Y(theta) where T_X(theta) = x, and T is the sum of a form's expected item scores
+    (Lord, 1980; Kolen and Brennan, 2014, chapter 6).
+
     No ability is expected to score below the sum of c. Such scores are placed on the line from
     (0, 0) to the two forms' sums, and a perfect score goes to a perfect score.
 
     Args:
-        model: "3pl", "2pl" or "rasch", when calibrating from responses.
+        model: As in `calibrate`, when calibrating from responses. By default right-or-wrong
+            items are "3pl", and those with partial credit "gpcm".
         priors: As in `calibrate`.
         link: "stocking_lord", "haebara", "mean_mean", "mean_sigma" or a `Link`, to join the
             supplied parameters or separate calibrations; or "concurrent" or "fixed_anchor".
@@ -53,15 +58,22 @@ def irt_true_score(
             )
     scores = data.x_scores
     theta = ability_at(x, scores)
-    ends = np.interp(scores, [0, max(x.c.sum(), 1e-9), len(x)], [0, y.c.sum(), len(y)])
-    equated = np.where(np.isnan(theta), ends, y.probability(theta).sum(axis=-1))
+    (x_low, x_high), (y_low, y_high) = true_score_range(x), true_score_range(y)
+    x_max, y_max, _ = data.max_scores
+    knots = [0, max(x_low, 1e-9), min(x_high, x_max - 1e-9), x_max], [0, y_low, y_high, y_max]
+    unmatched, expected = np.isnan(theta), y.expected_scores(np.nan_to_num(theta)).sum(axis=-1)
+    equated = np.where(unmatched, np.interp(scores, *knots), expected)
     notes = []
-    if (guessed := (scores > 0) & (scores <= x.c.sum())).any():
-        message = (
-            f"Scores {score_ranges(scores, guessed)} are below what guessing alone would earn, "
-            "so they match no ability and were converted along a straight line."
-        )
-        notes.append(Note("below_chance", message))
+    for code, where, cause in (
+        ("below_chance", scores <= x_low + 1e-9, "below what guessing alone would earn"),
+        ("above_model", scores >= x_high - 1e-9, "above the sum of the best item scores obtained"),
+    ):
+        if (where := where & (scores > 0) & (scores < x_max)).any():
+            message = (
+                f"Scores {score_ranges(scores, where)} are {cause}, so they match no ability and "
+                "were converted along a straight line."
+            )
+            notes.append(Note(code, message))
     return _conversion(data, equated, scale, notes, theta=theta)
 
 
@@ -70,11 +82,14 @@ def irt_observed_score(
     data: NeatData,
     *,
     weight: Weight = 1.0,
-    model: str = "3pl",
+    model: ModelLike = "3pl",
     priors: PriorsLike = "default",
     link: LinkLike = "stocking_lord",
 ) -> Conversion:
     """Equipercentile equating of the score distributions that the model gives both forms.
+
+    f(x) = the mean over abilities of f(x | theta), which comes from the recursion of Lord and
+    Wingersky (1984); e(x) is the score with the same percentile rank on Y.
 
     Each group's ability is normal. `weight` is group X's share of the synthetic population, and
     the other options are those of `irt_true_score`.
@@ -84,10 +99,14 @@ def irt_observed_score(
     forms = _scored(data, scale)
     theta, weights = quadrature(_points_needed(forms, max(scale.sd, 1)))
     abilities = np.stack([scale.mean + scale.sd * theta, theta])
-    x, y = (score_distribution(items.probability(abilities), weights) for items in forms)
-    notes = [*_misfit("X", x[0], data.x_frequencies), *_misfit("Y", y[1], data.y_frequencies)]
+    x, y = (weights @ total_given_ability(items, abilities, data.step) for items in forms)
+    notes = [
+        *_misfit("X", x[0], data.x_frequencies, data.x_scores),
+        *_misfit("Y", y[1], data.y_frequencies, data.y_scores),
+    ]
     x, y = (share * by_group[0] + (1 - share) * by_group[1] for by_group in (x, y))
-    return _conversion(data, equipercentile(x, y), scale, notes, x_distribution=x, y_distribution=y)
+    equated = equipercentile(x, y) * data.step
+    return _conversion(data, equated, scale, notes, x_distribution=x, y_distribution=y)
 
 
 def _scored(data: NeatData, scale: CommonScale) -> tuple[ItemParameters, ItemParameters]:
@@ -102,15 +121,16 @@ def _points_needed(forms: tuple[ItemParameters, ItemParameters], sd: float) -> i
     theta = quadrature()[0]
     sharpness = 0.0
     for items in forms:
-        p = items.probability(theta)
-        rise = np.gradient(p.sum(axis=-1), theta)
-        sharpness = max(sharpness, (rise / np.sqrt((p * (1 - p)).sum(axis=-1) + 1e-9)).max())
+        mean = items.expected_scores(theta)
+        square = (items.category_probabilities(theta) * np.nan_to_num(items.scores) ** 2).sum(-1)
+        rise = np.gradient(mean.sum(axis=-1), theta)
+        sharpness = max(sharpness, (rise / np.sqrt((square - mean**2).sum(axis=-1) + 1e-9)).max())
     return int(np.clip(np.ptp(theta) * sd * sharpness, 61, _MOST_POINTS))
 
 
-def _misfit(form: str, implied: Array, counts: Array) -> list[Note]:
+def _misfit(form: str, implied: Array, counts: Array, scores: Array) -> list[Note]:
     """A warning if the model does not describe the scores of the group that took the form."""
-    scores, n = np.arange(counts.size), counts.sum()
+    n = counts.sum()
     (mean, sd), (seen_mean, seen_sd) = (
         (m, np.sqrt(v)) for m, v in (mean_and_variance(d, scores) for d in (implied, counts))
     )

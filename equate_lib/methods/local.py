@@ -15,7 +15,8 @@ from equate_lib.data.distributions import equipercentile
 from equate_lib.errors import FitError, InputError
 from equate_lib.irt.common_scale import LinkLike, common_scale
 from equate_lib.irt.priors import PriorsLike
-from equate_lib.irt.scores import lord_wingersky
+from equate_lib.irt.scores import total_given_ability
+from equate_lib.irt.specification import ModelLike
 from equate_lib.methods.base import Method
 from equate_lib.notes import Note, note_where
 from equate_lib.smoothing.presmoothing import Smoothing, presmooth
@@ -57,7 +58,7 @@ def _given_ability(
     data: NeatData,
     *,
     level: float,
-    model: str = "3pl",
+    model: ModelLike = "3pl",
     priors: PriorsLike = "default",
     link: LinkLike = "stocking_lord",
 ) -> Conversion:
@@ -66,10 +67,10 @@ def _given_ability(
     assert data.x_items is not None
     assert data.y_items is not None
     x, y = (
-        lord_wingersky(parameters.take(items.scored).probability(level))
+        total_given_ability(parameters.take(items.scored), level, data.step)
         for parameters, items in ((scale.x, data.x_items), (scale.y, data.y_items))
     )
-    return Conversion.of(data, equipercentile(x, y), notes=scale.notes)
+    return Conversion.of(data, equipercentile(x, y) * data.step, notes=scale.notes)
 
 
 _FAMILIES = {
@@ -141,6 +142,17 @@ def local_equating(
             "ability" takes theta on group Y's scale, and needs responses or item parameters.
         levels: By default every anchor score that both groups obtained, or the abilities -2 to 2.
         **options: `smoothing` given the anchor; `model`, `priors` and `link` given ability.
+
+    Returns:
+        The family: `family[level]` is a `Conversion`, and `to_frame()` has them all.
+
+    Raises:
+        InputError: If the data have no anchor, or lack the items that "ability" needs.
+        FitError: If no level has a conversion.
+
+    >>> from equate_lib import datasets
+    >>> local_equating(datasets.kbneat(), given="ability", levels=[-1, 1]).to_frame().shape
+    (37, 2)
     """
     require_choice("given", given, _FAMILIES)
     if not isinstance(data, NeatData) or data.batch_shape or data.design != "neat":

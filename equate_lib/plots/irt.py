@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from equate_lib._util.text import listed
+from equate_lib.data.parameters import ParametersLike, as_parameters
 from equate_lib.errors import InputError
-from equate_lib.irt.calibration import ParametersLike, as_parameters
 from equate_lib.irt.results import Calibration
 from equate_lib.plots import style
 

@@ -10,34 +10,34 @@ import pandas as pd
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import FormItems, ItemParameters, NeatData
-from equate_lib.data.parameters import LOGISTIC_D
 
 _RESPONSES_IN_CACHE = 30_000
 
 
 def simulate_responses(items: ItemParameters, ability: Array, rng: np.random.Generator) -> Array:
-    """Right and wrong answers (..., J) as small integers, for abilities of shape (...)."""
-    theta = ability.reshape(-1)
-    right = np.empty((theta.size, len(items)), dtype=bool)
-    logit = -LOGISTIC_D * np.stack([items.a, -items.a * items.b])
+    """Item scores (..., J), as small integers if they can be, for abilities of shape (...)."""
+    theta, scores = ability.reshape(-1), np.nan_to_num(items.scores)
+    small = items.max.max() < 128 and not (scores % 1).any()
+    responses = np.empty((theta.size, len(items)), dtype=np.int8 if small else float)
+    gains = np.diff(scores).astype(responses.dtype)
     rows = max(1, _RESPONSES_IN_CACHE // len(items))
-    with np.errstate(over="ignore"):
-        for start in range(0, theta.size, rows):
-            block = theta[start : start + rows]
-            chance = np.stack([block, np.ones_like(block)], axis=1) @ logit
-            np.exp(chance, out=chance)
-            chance += 1
-            np.divide(1 - items.c, chance, out=chance)
-            chance += items.c
-            np.less(rng.random(chance.shape), chance, out=right[start : start + rows])
-    return right.view(np.int8).reshape(*ability.shape, len(items))
+    for start in range(0, theta.size, rows):
+        chances = items.category_probabilities(theta[start : start + rows])
+        luck, block = rng.random(chances.shape[:2]), responses[start : start + rows]
+        block[:], reaching = scores[:, 0], np.zeros(luck.shape)
+        # An examinee passes each step whose chance of being reached exceeds their one draw.
+        for k in reversed(range(gains.shape[1])):
+            reaching += chances[..., k + 1]
+            block += (luck < reaching) * gains[:, k]
+    return responses.reshape(*ability.shape, len(items))
 
 
-def count_right(responses: Array, positions: Array) -> Array:
-    """The number right among the items at these positions, (...) for responses (..., J)."""
-    chosen = np.zeros(responses.shape[-1], dtype=np.int16)
+def total_of(responses: Array, positions: Array) -> Array:
+    """The total on the items at these positions, (...) for responses (..., J)."""
+    chosen = np.zeros(responses.shape[-1], dtype=np.int32)
     chosen[positions] = 1
-    return frozen(np.einsum("...j,j->...", responses, chosen), np.intp)
+    whole = responses.dtype.kind == "i"
+    return frozen(np.einsum("...j,j->...", responses, chosen), np.intp if whole else float)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +64,7 @@ class Examinees:
         assert own.parameters is not None
         assert other.parameters is not None
         responses = simulate_responses(own.parameters, ability, rng)
-        total, anchor = (count_right(responses, at) for at in (own.scored, own.anchor))
+        total, anchor = (total_of(responses, at) for at in (own.scored, own.anchor))
         people = cls(frozen(ability), total, anchor, other.parameters.take(other.scored), rng)
         return people, replace(own, responses=responses, parameters=None)
 
@@ -75,7 +75,7 @@ class Examinees:
         It comes from a sitting of its own, so an internal anchor's items are answered afresh.
         """
         responses = simulate_responses(self._other_items, self.ability, deepcopy(self._rng))
-        return count_right(responses, np.arange(len(self._other_items)))
+        return total_of(responses, np.arange(len(self._other_items)))
 
     def __len__(self) -> int:
         return self.ability.size

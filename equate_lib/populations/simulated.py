@@ -17,10 +17,13 @@ from equate_lib._util.validators import (
 from equate_lib.data import FormItems, ItemParameters, NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.distributions import equipercentile
+from equate_lib.data.item_scores import off_step
 from equate_lib.data.items import AnchorItems, pair_anchor
 from equate_lib.data.neat import ANCHOR_TYPES
-from equate_lib.errors import InputError
-from equate_lib.irt.scores import joint_distribution, score_distribution
+from equate_lib.data.scores import check_step, score_points
+from equate_lib.errors import InputError, Setting
+from equate_lib.irt.linking import link
+from equate_lib.irt.scores import joint_distribution, total_given_ability
 from equate_lib.irt.separate import form_parameters
 from equate_lib.notes import Note
 from equate_lib.populations.pools import Examinees, Pool, simulate_responses
@@ -36,7 +39,7 @@ _SIMULATED = Note("synthetic", "These examinees are simulated.")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Population:
-    """Two forms of 3PL items and two groups with normal abilities, all on one scale.
+    """Two forms of items of any format and two groups with normal abilities, all on one scale.
 
     `Population.simple` builds one from a few numbers, and `Population.from_data` from an exam.
 
@@ -48,6 +51,7 @@ class Population:
         anchor_items: As in `NeatData.from_responses`; by default the names that both forms have.
         x_ability: Group X's mean and standard deviation.
         y_ability: Group Y's.
+        step: The distance between neighbouring scores: 0.5 for half points, and so on.
         notes: What a calibration behind the parameters had to say.
 
     >>> population = Population.simple(length=20, anchor_length=6, gap=0.5)
@@ -64,6 +68,7 @@ class Population:
     anchor_items: AnchorItems = None
     x_ability: Ability = (0.0, 1.0)
     y_ability: Ability = (0.0, 1.0)
+    step: float = 1.0
     notes: tuple[Note, ...] = ()
 
     def __post_init__(self) -> None:
@@ -81,6 +86,17 @@ class Population:
             object.__setattr__(self, "anchor_items", ReadOnlyMapping(dict(pairs)))
         if not all(form.scored.size for form in self._forms):
             raise InputError("With an external anchor, each form needs items of its own.")
+        x, y = self._forms
+        if not np.allclose(x.points[x.anchor], y.points[y.anchor]):
+            raise InputError("Each anchor item must be worth the same on both forms.")
+        step = check_step(self.step)
+        if any(off_step(np.c_[form.scores, form.max], step).any() for form in (self.x, self.y)):
+            raise InputError(
+                f"Some item scores lie between steps of {step:g}. Give the distance between "
+                "neighbouring scores, as in ",
+                Setting("step", "0.5"),
+                ".",
+            )
 
     @classmethod
     def simple(
@@ -148,12 +164,18 @@ class Population:
         pairs = dict(zip(data.x_items.anchor_names, data.y_items.anchor_names, strict=True))
         implied = (0.0, 1.0)
         if linked:
-            from equate_lib.irt.linking import link
-
             line = link(y, x, anchor_items={on_y: on_x for on_x, on_y in pairs.items()})
             y, implied = line.apply(y), (line.intercept, line.slope)
         ability = implied if y_ability is None else y_ability
-        return cls(x, y, anchor=data.anchor, anchor_items=pairs, y_ability=ability, notes=notes)
+        return cls(
+            x,
+            y,
+            anchor=data.anchor,
+            anchor_items=pairs,
+            y_ability=ability,
+            step=data.step,
+            notes=notes,
+        )
 
     def with_abilities(self, *, x: Ability | None = None, y: Ability | None = None) -> Self:
         """The same forms, given to groups with another mean and SD."""
@@ -169,8 +191,11 @@ class Population:
         require_choice("group", group, "XY")
         items = self._forms["XY".index(group if form == "V" else form)]
         positions = items.anchor if form == "V" else items.scored
-        chances = self._chances(items, "XY".index(group))
-        return score_distribution(chances[:, positions], _NODE_WEIGHTS)
+        assert items.parameters is not None
+        theta = self._nodes("XY".index(group))
+        return _NODE_WEIGHTS @ total_given_ability(
+            items.parameters.take(positions), theta, self.step
+        )
 
     def true_conversion(self, *, weight: float = 1.0) -> Conversion:
         """The exact equipercentile function in a mixture with this share of group X."""
@@ -181,9 +206,9 @@ class Population:
             for form in "XY"
         )
         return Conversion(
-            np.arange(x.size),
-            equipercentile(x, y),
-            y_max=y.size - 1,
+            score_points(x.size, self.step),
+            equipercentile(x, y) * self.step,
+            y_max=self.max_scores[1],
             method="truth",
             settings={"weight": weight},
         )
@@ -191,7 +216,7 @@ class Population:
     def expected(self, n: Sizes = 1_000_000) -> NeatData:
         """The expected count tables. Equating them shows a method's bias without sampling error."""
         x, y = (size * table for size, table in zip(_pair("n", n), self._tables, strict=True))
-        return NeatData(x, y, anchor=self.anchor, notes=(_SIMULATED,))
+        return NeatData(x, y, anchor=self.anchor, step=self.step, notes=(_SIMULATED,))
 
     def sample(
         self, n: Sizes, *, reps: int | None = None, responses: bool = False, rng: Rng = None
@@ -206,25 +231,29 @@ class Population:
         groups = list(enumerate(zip(_pair("n", n), generator(rng).spawn(2), strict=True)))
         if responses:
             x, y = (self._answered(g, (*batch, size), stream) for g, (size, stream) in groups)
-            data = NeatData.from_items(x, y, anchor=self.anchor)
+            data = NeatData.from_items(x, y, anchor=self.anchor, step=self.step)
             return replace(data, notes=(_SIMULATED,))
         x_counts, y_counts = (
             _draw_tables(self._tables[g], size, batch, stream) for g, (size, stream) in groups
         )
-        return NeatData(x_counts, y_counts, anchor=self.anchor, notes=(_SIMULATED,))
+        return NeatData(x_counts, y_counts, anchor=self.anchor, step=self.step, notes=(_SIMULATED,))
 
     def pool(self, n: Sizes = 10_000, *, rng: Rng = None) -> Pool:
         """Draw `n` examinees a group, each of whom also takes the other group's form."""
         groups = zip((0, 1), _pair("n", n), generator(rng).spawn(2), strict=True)
         (x, x_items), (y, y_items) = (draw_group(self, *group) for group in groups)
-        data = NeatData.from_items(x_items, y_items, anchor=self.anchor)
+        data = NeatData.from_items(x_items, y_items, anchor=self.anchor, step=self.step)
         return Pool(x, y, replace(data, notes=(_SIMULATED,)))
 
     @property
-    def max_scores(self) -> tuple[int, int, int]:
+    def max_scores(self) -> tuple[float, float, float]:
         """The most possible on X, Y and the anchor."""
         x, y = self._forms
-        return x.scored.size, y.scored.size, x.anchor.size
+        tops = x.points[x.scored].sum(), y.points[y.scored].sum(), x.points[x.anchor].sum()
+        x_max, y_max, v_max = (
+            round(top) if self.step == 1 else round(float(top), 9) for top in tops
+        )
+        return x_max, y_max, v_max
 
     @property
     def _abilities(self) -> tuple[Ability, Ability]:
@@ -234,23 +263,24 @@ class Population:
     def _forms(self) -> tuple[FormItems, ...]:
         anchors = pair_anchor(self.x.names, self.y.names, self.anchor_items)
         return tuple(
-            FormItems.laid_out(items.names, names, self.anchor, parameters=items)
+            FormItems.laid_out(items.names, names, self.anchor, parameters=items, points=items.max)
             for items, names in zip((self.x, self.y), anchors, strict=True)
         )
 
-    def _chances(self, form: FormItems, group: int) -> Array:
-        """The chance of each item at each of a group's quadrature nodes."""
-        assert form.parameters is not None
+    def _nodes(self, group: int) -> Array:
         mean, sd = self._abilities[group]
-        return form.parameters.probability(mean + sd * _NODES)
+        return mean + sd * _NODES
 
     @cached_property
     def _tables(self) -> tuple[Array, ...]:
         """Each group's exact probabilities by total and anchor score."""
-        return tuple(
-            joint_distribution(self._chances(form, g), _NODE_WEIGHTS, form.scored, form.anchor)
-            for g, form in enumerate(self._forms)
-        )
+        tables = []
+        for g, (items, form) in enumerate(zip((self.x, self.y), self._forms, strict=True)):
+            chances, scores = items.category_probabilities(self._nodes(g)), items.scores / self.step
+            table = joint_distribution(chances, _NODE_WEIGHTS, form.scored, form.anchor, scores)
+            sizes = np.rint(np.take(self.max_scores, [g, 2]) / self.step).astype(int) + 1
+            tables.append(np.pad(table, [(0, unreached) for unreached in sizes - table.shape]))
+        return tuple(tables)
 
     def _answered(self, group: int, shape: tuple[int, ...], rng: np.random.Generator) -> FormItems:
         abilities, answers = rng.spawn(2)
@@ -262,7 +292,7 @@ class Population:
         x, y, v = self.max_scores
         groups = [f"mean {mean:z.2f}, SD {sd:.2f}" for mean, sd in self._abilities]
         head = (
-            f"Population: X out of {x}, Y out of {y}, {self.anchor} anchor of {v}\n"
+            f"Population: X out of {x:g}, Y out of {y:g}, {self.anchor} anchor of {v:g}\n"
             f"Ability in group X: {groups[0]}; in group Y: {groups[1]}"
         )
         return "\n".join([head, *map(str, self.notes)])
