@@ -61,7 +61,8 @@ def _known_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its guessing column called c, refusing numbers that would be ignored."""
     names = ["c" if str(n).strip().lower() in GUESSING_COLUMNS else str(n) for n in frame]
     if twice := [given for given, n in zip(frame, names, strict=True) if names.count(n) > 1]:
-        raise InputError(f"The columns {twice} could each be {twice[0]}. Keep one of them.")
+        meaning = names[list(frame).index(twice[0])]
+        raise InputError(f"The columns {twice} could each be {meaning}. Keep one of them.")
     frame = frame.set_axis(names, axis=1)
     for name in {"u", "d"} & set(names):
         if (abs(_numbers(frame, name) - 1) > 1e-6).any():
@@ -73,8 +74,7 @@ def _known_columns(frame: pd.DataFrame) -> pd.DataFrame:
         name
         for name in names
         if not (name == "c" or _KNOWN.fullmatch(name) or STANDARD_ERROR.fullmatch(name))
-        if pd.to_numeric(frame[name], errors="coerce").notna().mean()
-        > frame[name].notna().mean() / 2
+        if 2 * pd.to_numeric(frame[name], errors="coerce").count() > frame[name].count()
     ]
     if unknown:
         raise InputError(

@@ -18,8 +18,8 @@ from equate_lib.errors import InputError
 _BY_ITEM = ("a", "b", "c", "offsets", "graded", "scores", "max")
 
 
-def _plain() -> Any:
-    return field(default_factory=lambda: np.empty(0))
+def _left_out() -> Array:
+    return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,10 +49,10 @@ class ItemParameters:
     c: Array
     names: tuple[str, ...] = ()
     _: KW_ONLY
-    offsets: Array = _plain()
-    graded: Array = _plain()
-    scores: Array = _plain()
-    max: Array = _plain()
+    offsets: Array = field(default_factory=_left_out)
+    graded: Array = field(default_factory=_left_out)
+    scores: Array = field(default_factory=_left_out)
+    max: Array = field(default_factory=_left_out)
 
     def __post_init__(self) -> None:
         try:
@@ -177,6 +177,11 @@ class ItemParameters:
         frame = pd.DataFrame(columns, index=pd.Index(self.names, name="item"))
         frame.attrs["D"] = LOGISTIC_D
         return frame
+
+    def describe_for_storage(self) -> dict[str, Any]:
+        plain = (self.steps == 1).all() and (self.scores == (0, 1)).all() and (self.max == 1).all()
+        names = ("a", "b", "c", "names") if plain else ("names", *_BY_ITEM)
+        return {name: getattr(self, name) for name in names}
 
     def __len__(self) -> int:
         return self.a.size

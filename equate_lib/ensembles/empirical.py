@@ -104,7 +104,8 @@ def learner_errors(
     tables = np.stack([result.equated for result in results.values()])
     if np.isnan(tables).all():
         raise FitError("None of the learners has an answer for the simulated pool.")
-    counts = tabulate(pool.x.total, pool.x.other_form, (data.x_scores.size, data.y_scores.size))
+    on_x, on_y = (np.rint(scores / data.step) for scores in (pool.x.total, pool.x.other_form))
+    counts = tabulate(on_x, on_y, (data.x_scores.size, data.y_scores.size))
     notes = [
         Note(f"pool_{note.code}", f"In the simulated pool: {note.message}", note.level)
         for note in pool_notes
@@ -115,7 +116,7 @@ def learner_errors(
             "those scores take the weights of the nearest one obtained."
         )
         notes.append(Note("weights_borrowed", message))
-    return errors_by_score(tables, counts, error), tuple(notes)
+    return errors_by_score(tables / data.step, counts, error) * data.step, tuple(notes)
 
 
 def recorded_seed(rng: Rng) -> int:
@@ -136,7 +137,7 @@ def _unlinked(population: Population) -> tuple[Note, ...]:
     alike = population.with_abilities(y=population.x_ability)
     _, y_max, v_max = alike.max_scores
     on_x, on_y = (alike.distribution("V", group=group) for group in "XY")
-    gap = (on_y - on_x) @ np.arange(v_max + 1)
+    gap = (on_y - on_x) @ np.linspace(0, v_max, on_x.size)
     message = (
         "As published, 3e does not put the two forms' item parameters on one scale. Its "
         f"simulation therefore makes the same anchor {abs(gap):.1f} points "
@@ -152,9 +153,4 @@ def _require_items(data: NeatData) -> None:
             "3e simulates examinees from item parameters, and these data hold only total and "
             "anchor scores. Give item responses (NeatData.from_responses), add parameters "
             "(data.with_parameters), or use 3e_plus, which works from scores alone."
-        )
-    if not all(items is not None and items.dichotomous for items in (data.x_items, data.y_items)):
-        raise InputError(
-            "3e uses the 3PL model, which needs every item to be scored 0 or 1. Use 3e_plus or an "
-            "observed-score method for items worth more."
         )

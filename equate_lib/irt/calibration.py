@@ -117,11 +117,11 @@ def calibrate_concurrent(
     if weights is not None and (not isinstance(weights, tuple | list) or len(weights) != 2):
         raise InputError("weights must be a pair: one list for group X and one for group Y.")
     names, positions = _pooled_items(x, y)
-    points, models = np.zeros(len(names)), np.empty(len(names), dtype=object)
+    worth, models = np.zeros(len(names)), np.empty(len(names), dtype=object)
     responses, counted = [], []
     own = zip((x, y), form_models(model, x, y), positions, weights or (None, None), strict=True)
     for form, form_model, at, given in own:
-        points[at], models[at] = form.points, item_models(form_model, form.names)
+        worth[at], models[at] = form.points, item_models(form_model, form.names)
         answers = np.asarray(form.responses)
         row_weights = checked_weights(given, len(answers))
         responses.append(answers[row_weights > 0])
@@ -129,7 +129,7 @@ def calibrate_concurrent(
     if not np.ptp(np.r_[responses[0][:, x.anchor], responses[1][:, y.anchor]], axis=0).any():
         raise FitError("Everyone gave the same answers to the anchor, so it links nothing.")
     items = Specification.of(
-        names, responses, positions, points, dict(zip(names, models, strict=True))
+        names, responses, positions, worth, dict(zip(names, models, strict=True))
     )
     solution = estimate(items, responses, positions, counted, settings, _start(start))
     return ConcurrentCalibration(solution, (), *positions, (x.names, y.names))

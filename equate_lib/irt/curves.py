@@ -179,7 +179,7 @@ class ItemModel:
     def start(self, counts: Array, guess: ArrayLike = 0.0, slope: ArrayLike = 1.0) -> Array:
         """A vector at which a standard normal group would give roughly these counts (J, K)."""
         item = self.item_of_step
-        c, slopes = np.where(self.steps == 1, guess, 0.0), np.ones(self.steps.size) * slope
+        c, slopes = np.where(self.steps == 1, guess, 0.0), np.full(self.steps.size, slope, float)
         counts = np.where(np.arange(counts.shape[1]) <= self.steps[:, None], counts + 0.5, 0)
         reaching = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
         known = (self.by_step(reaching[:, 1:] / reaching[:, :1]) - c[item]) / (1 - c[item])

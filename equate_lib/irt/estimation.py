@@ -100,6 +100,7 @@ def estimate(
     posterior = _posterior(items, modelled, counts[modelled], groups, settings)
     _require_identified(posterior)
     first = posterior.template if start is None else _warm(posterior, items, modelled, start)
+    owners = np.where(posterior.tied, posterior.owners.max() + 1, posterior.owners)
     mode, convergence = maximise(
         posterior,
         first[posterior.leads],
@@ -107,9 +108,7 @@ def estimate(
         tolerance=settings.tolerance,
         max_iterations=settings.max_iterations,
         limits=posterior.limits,
-        owners=np.where(posterior.tied, posterior.owners.max() + 1, posterior.owners)[
-            posterior.leads
-        ],
+        owners=owners[posterior.leads],
     )
     means, sds = posterior.ability(mode.fit.point)
     a, thresholds, c = items.a.copy(), items.thresholds.copy(), items.c.copy()
@@ -227,5 +226,6 @@ def _difficulty_for(share: float, a: float, c: float, sd: float) -> float:
     """The b at which a normal group of mean 0 would get this share right."""
     theta, weights = quadrature(31)
     candidates = np.linspace(25, -25, 201) / (LOGISTIC_D * a)
-    shares = ItemParameters([a], [0], [c]).probability(sd * theta - candidates[:, None])[..., 0]
+    item = ItemParameters(np.r_[a], np.zeros(1), np.r_[c])
+    shares = item.probability(sd * theta - candidates[:, None])[..., 0]
     return float(np.interp(share, shares @ weights, candidates))

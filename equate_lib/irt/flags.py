@@ -61,7 +61,7 @@ def item_flags(solution: Solution) -> dict[str, Array]:
     flags["few_answers"] = (counts.sum(axis=1) < needed) & (counts.sum(axis=1) < smallest - 1e-6)
     even = np.outer(items.max / items.steps, range(items.scores.shape[1]))
     flags["scores_unseen"] = (abs(items.scores - even) > 1e-9).any(axis=1) & ~solution.items.placed
-    correlation, n = _rest_correlations(posterior.groups, np.count_nonzero(modelled))
+    correlation, n = _rest_correlations(posterior.groups, int(modelled.sum()))
     noise = 1 / np.sqrt(np.maximum(n, 1))
     flags["reversed"][modelled] = _reversed(correlation, n)
     flags["unrelated"][modelled] = correlation < (3 * noise).clip(0.03, 0.1)

@@ -26,11 +26,11 @@ def item_by_score(solution: Solution, item: object) -> pd.DataFrame:
         raise InputError(f"The item {item!r} has no fitted curve. {cause}")
     groups, frames = solution.posterior.groups, []
     for index, group in enumerate(groups):
-        for j in np.flatnonzero(group.positions == names.index(str(item))):
+        for j in np.flatnonzero(group.positions == names.index(str(item))).tolist():
             observed, expected = _score_table(solution, index, j)
             examinees, credit = observed.sum(axis=1), np.linspace(0, 1, group.steps[j] + 1)
             at = np.flatnonzero(examinees)
-            columns = {"group": "XY"[index]} if len(groups) > 1 else {}
+            columns: dict[str, object] = {"group": "XY"[index]} if len(groups) > 1 else {}
             columns |= {"score": at, "examinees": examinees[at]}
             for name, counts in (("observed", observed), ("expected", expected)):
                 columns[name] = counts[at] @ credit / examinees[at]

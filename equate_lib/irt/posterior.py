@@ -66,7 +66,8 @@ class Posterior:
         place[self.leads] = np.arange(self.leads.size)
         self._source = place[same_as][free]
         self._copies = np.bincount(self._source)
-        self.limits = Limits(*self._bounds(), lambda here: here.stiffness)
+        lower, upper = self._bounds()
+        self.limits = Limits(lower, upper, lambda here: here.stiffness)
 
     def _bounds(self) -> list[Array]:
         items, bounds = self.items, []

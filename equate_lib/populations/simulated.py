@@ -256,6 +256,11 @@ class Population:
         return x_max, y_max, v_max
 
     @property
+    def _sizes(self) -> tuple[int, ...]:
+        """The number of possible scores on X, Y and the anchor."""
+        return tuple(round(top / self.step) + 1 for top in self.max_scores)
+
+    @property
     def _abilities(self) -> tuple[Ability, Ability]:
         return self.x_ability, self.y_ability
 
@@ -278,8 +283,8 @@ class Population:
         for g, (items, form) in enumerate(zip((self.x, self.y), self._forms, strict=True)):
             chances, scores = items.category_probabilities(self._nodes(g)), items.scores / self.step
             table = joint_distribution(chances, _NODE_WEIGHTS, form.scored, form.anchor, scores)
-            sizes = np.rint(np.take(self.max_scores, [g, 2]) / self.step).astype(int) + 1
-            tables.append(np.pad(table, [(0, unreached) for unreached in sizes - table.shape]))
+            unreached = np.take(self._sizes, [g, 2]) - table.shape
+            tables.append(np.pad(table, [(0, scores) for scores in unreached]))
         return tuple(tables)
 
     def _answered(self, group: int, shape: tuple[int, ...], rng: np.random.Generator) -> FormItems:
@@ -287,6 +292,10 @@ class Population:
         theta = abilities.normal(*self._abilities[group], shape)
         responses = simulate_responses((self.x, self.y)[group], theta, answers)
         return replace(self._forms[group], responses=responses, parameters=None)
+
+    def describe_for_storage(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {name: value for name, value in fields.items() if name != "step" or value != 1}
 
     def __repr__(self) -> str:
         x, y, v = self.max_scores

@@ -116,7 +116,7 @@ class Design:
 
     def block_size(self, n: int) -> int:
         """Replications computed together. It follows from the settings alone, as must results."""
-        x, y, v = self.population.max_scores
+        x, y, v = (size - 1 for size in self.population._sizes)
         numbers = max(n * (x + v if self.uses_responses else 1), 4 * (max(x, y) + 1) ** 2)
         batched = all(m.batched for m in (*self.learners.values(), *self.methods.values()))
         return max(1, min(_BLOCK if batched else _BLOCK_IF_LOOPED, _NUMBERS_A_BLOCK // numbers))

@@ -44,7 +44,11 @@ def sources(design: Design, drifts: Iterable[float]) -> Iterator[Source]:
     """Each drift's source. They share group X, and group Y differs by the drift alone."""
     population, size = design.population, design.pool_size
     key = TEACHING_POOL if design.reuse_pool else SAMPLING_POOL
-    _, y_max, v_max = population.max_scores
+    _, y_size, v_size = population._sizes
+
+    def cells(rows: Array, columns: Array, width: int) -> Array:
+        return np.rint((rows * width + columns) / population.step).astype(np.intp)
+
     x, x_items = draw_group(population, 0, size, design.stream(key).spawn(2)[0])
     truth, shares = population.true_conversion().equated, population.distribution("X", group="X")
     for drift in drifts:
@@ -52,9 +56,9 @@ def sources(design: Design, drifts: Iterable[float]) -> Iterator[Source]:
             design.population_at(drift), 1, size, design.stream(key).spawn(2)[1]
         )
         yield Source(
-            x.total * (v_max + 1) + x.anchor,
-            y.total * (v_max + 1) + y.anchor,
-            x.total * (y_max + 1) + x.other_form,
+            cells(x.total, x.anchor, v_size),
+            cells(y.total, y.anchor, v_size),
+            cells(x.total, x.other_form, y_size),
             (x_items, y_items) if design.uses_responses else (None, None),
             truth,
             shares,
@@ -65,7 +69,7 @@ def draw_samples(
     design: Design, source: Source, n: int, reps: int, rng: np.random.Generator
 ) -> tuple[NeatData, Array]:
     """Samples drawn with replacement, and group X's counts by X and Y score in each."""
-    x_size, y_size, v_size = (top + 1 for top in design.population.max_scores)
+    x_size, y_size, v_size = design.population._sizes
     x_rows, y_rows = rng.integers(design.pool_size, size=(2, reps, n))
 
     def count(cells: Array, rows: Array, shape: tuple[int, int]) -> Array:
@@ -84,6 +88,7 @@ def draw_samples(
         count(source.x_cells, x_rows, (x_size, v_size)),
         count(source.y_cells, y_rows, (y_size, v_size)),
         anchor=design.population.anchor,
+        step=design.population.step,
         x_items=x_items,
         y_items=y_items,
     )
@@ -148,7 +153,8 @@ def run_block(
     data, counts = draw_samples(design, source, n, min(size, design.reps - block * size), rng)
     tables = equate_samples(design, weights, data, rng)
     from_truth = np.sqrt((tables - source.truth) ** 2 @ source.x_distribution)
-    measures = np.stack([*examinee_measures(tables, counts), from_truth])
+    in_steps = examinee_measures(tables / data.step, counts)
+    measures = np.stack([*(measure * data.step for measure in in_steps), from_truth])
 
     learners = measures[:, len(weights) : len(weights) + len(design.learners)]
     best = np.nan_to_num(np.abs(learners), nan=np.inf).argmin(axis=1, keepdims=True)

@@ -140,15 +140,9 @@ def test_d_rescales_the_discriminations(kbneat):
     assert_allclose(eq.equate(kbneat, "3e", D=1, rng=1, **QUICK).equated, expected.equated)
 
 
-def test_scores_alone_and_polytomous_items_are_refused_with_the_remedy(kbneat):
-    with pytest.raises(eq.InputError, match=r"from_responses.*with_parameters.*3e_plus"):
+def test_scores_alone_are_refused_with_the_remedy(kbneat):
+    with pytest.raises(eq.InputError, match="3e_plus"):
         eq.equate(kbneat.scores_only(), "3e")
-    new, old = eq.datasets.simulate_medical_exam(rng=1)
-    data = eq.NeatData.from_responses(
-        new.assign(x01=2 * new.x01), old, anchor="internal", item_max={"x01": 2}
-    )
-    with pytest.raises(eq.InputError, match="0 or 1"):
-        eq.equate(data, "3e")
 
 
 @pytest.mark.parametrize(

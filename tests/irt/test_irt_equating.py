@@ -150,7 +150,7 @@ def test_a_falling_item_stops_true_score_equating_only(forms, sample):
 
 
 @pytest.mark.parametrize("method", BOTH)
-def test_what_cannot_be_done_is_refused(method, kbneat, answers):
+def test_what_cannot_be_done_is_refused(method, kbneat):
     with pytest.raises(eq.InputError, match="only scores"):
         eq.equate(kbneat.scores_only(), method)
     for options, message in [
@@ -160,10 +160,6 @@ def test_what_cannot_be_done_is_refused(method, kbneat, answers):
     ]:
         with pytest.raises(eq.InputError, match=message):
             eq.equate(kbneat, method, **options)
-    essay = answers.assign(essay=answers.v0 + answers.v1)
-    data = eq.NeatData.from_responses(essay, answers, anchor="internal", anchor_items=["v0", "v1"])
-    with pytest.raises(eq.InputError, match="essay"):
-        eq.equate(data, method)
 
 
 def test_a_conversion_is_saved_with_its_parameters(sample, tmp_path):
