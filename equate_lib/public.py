@@ -16,6 +16,7 @@ from equate_lib.ensembles.ensemble import Ensemble
 from equate_lib.ensembles.weighting import error_weights
 from equate_lib.equating import equate
 from equate_lib.errors import EquatingError, FitError, InputError
+from equate_lib.irt.abilities import estimate_abilities
 from equate_lib.irt.calibration import calibrate, calibrate_concurrent
 from equate_lib.irt.linking import Link, link
 from equate_lib.irt.priors import Priors
@@ -71,6 +72,7 @@ __all__ = [
     "equate",
     "error_measures",
     "error_weights",
+    "estimate_abilities",
     "get_method",
     "link",
     "local_equating",

@@ -18,8 +18,15 @@ from equate_lib._util.arrays import Array
 def category_chances(logits: Array, c: Array, *, graded: bool) -> Array:
     """Chances (n, m + 1, Q) of n items of one format, from their logits (n, m, Q) and c (n,)."""
     if logits.shape[1] == 1:
-        guess, odds = c[:, None, None], np.exp(logits.clip(-400, 400))
-        return np.concatenate([(1 - guess) / (odds + 1), (odds + guess) / (odds + 1)], axis=1)
+        chances, odds = (
+            np.empty((len(logits), 2, logits.shape[-1])),
+            np.exp(logits[:, 0].clip(max=400)),
+        )
+        np.add(odds, c[:, None], out=chances[:, 1])
+        odds += 1
+        chances[:, 1] /= odds
+        np.divide(1 - c[:, None], odds, out=chances[:, 0])
+        return chances
     edge = np.ones_like(logits[:, :1])
     if not graded:
         return softmax(np.concatenate([0 * edge, logits.cumsum(axis=1)], axis=1), axis=1)

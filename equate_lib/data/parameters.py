@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -120,19 +121,32 @@ class ItemParameters:
         """The ability at which each step's logit is 0, (J, K - 1)."""
         return self.b[:, None] + self.offsets
 
+    @cached_property
+    def _formats(self) -> list[tuple[Array, Array, Array, bool]]:
+        return [
+            (at, LOGISTIC_D * self.a[at, None, None], self.thresholds[at, :steps, None], graded)
+            for at, steps, graded in formats(self.steps, self.graded)
+        ]
+
     def category_probabilities(self, theta: ArrayLike) -> Array:
         """The chance of each category, (..., J, K) for abilities (...); 0 where there is none."""
         theta = np.asarray(theta, dtype=float)
         chances = np.zeros((*self.scores.shape, theta.size))
-        for at, steps, graded in formats(self.steps, self.graded):
-            distances = theta.ravel() - self.thresholds[at, :steps, None]
-            logits = LOGISTIC_D * self.a[at, None, None] * distances
-            chances[at, : steps + 1] = category_chances(logits, self.c[at], graded=graded)
+        for at, slopes, thresholds, graded in self._formats:
+            logits = theta.ravel() - thresholds
+            logits *= slopes
+            own = category_chances(logits, self.c[at], graded=graded)
+            if at.size == len(self):
+                chances = own
+            else:
+                chances[at, : own.shape[1]] = own
         return np.moveaxis(chances, -1, 0).reshape(*theta.shape, *self.scores.shape)
 
     def expected_scores(self, theta: ArrayLike) -> Array:
         """The points expected on each item, (..., J) for abilities of shape (...)."""
-        return (self.category_probabilities(theta) * np.nan_to_num(self.scores)).sum(axis=-1)
+        return np.einsum(
+            "...jk,jk->...j", self.category_probabilities(theta), np.fmax(self.scores, 0)
+        )
 
     def information(self, theta: ArrayLike) -> Array:
         """Each item's Fisher information about ability, (..., J) for abilities of shape (...)."""

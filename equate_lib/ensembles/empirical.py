@@ -6,12 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from equate_lib._util.arrays import Array, Rng, generator
-from equate_lib._util.validators import require_choice, require_count, require_number
+from equate_lib._util.validators import refusal, require_choice, require_count, require_number
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.parameters import LOGISTIC_D
 from equate_lib.data.scores import tabulate
-from equate_lib.ensembles.ensemble import Ensemble, run_learners, weights_frame
+from equate_lib.ensembles.ensemble import (
+    Ensemble,
+    EnsembleConversion,
+    run_learners,
+    weighted_table,
+    weights_frame,
+)
 from equate_lib.ensembles.weighting import check_power, error_weights
 from equate_lib.errors import FitError, InputError
 from equate_lib.methods.base import Method
@@ -37,9 +43,13 @@ def empirical_ensemble(
     error: str = "mean_absolute",
     linked: bool = False,
     D: float = LOGISTIC_D,
+    pool_resamples: int = 40,
     rng: Rng = None,
 ) -> Conversion:
     """Weight the learners, score by score, by how well they predict simulated scores on Y.
+
+    e(x) = the sum over learners of w(x) e_learner(x), where w(x) is proportional to the learner's
+    error at x in a simulated pool, raised to -power (Jiang et al., 2023).
 
     Args:
         power: Weights are proportional to error ** -power.
@@ -50,12 +60,16 @@ def empirical_ensemble(
             "root_mean_square" of e(x) minus the simulated score on Y.
         linked: Put both forms' parameters on one scale first.
         D: The logistic constant with which the simulation reads the items' a.
+        pool_resamples: How often the pool is resampled to find `details["monte_carlo_se"]`, the
+            SD of each equated score from seed to seed. 0 leaves it out.
     """
     check_power(power)
     require_choice("error", error, SCORE_ERRORS)
     pool_size = require_count("pool_size", pool_size, minimum=SMALLEST_POOL)
     ability_sd = require_number("ability_sd", ability_sd, above=0)
     D = require_number("D", D, above=0)
+    if require_count("pool_resamples", pool_resamples, minimum=0) == 1:
+        raise refusal("pool_resamples", 1, "gives no spread. Give 2 or more, or 0 for none.")
     _require_items(data)
     seed = recorded_seed(rng)
     methods = seeded_methods(labelled_methods(learners), seed)
@@ -66,8 +80,18 @@ def empirical_ensemble(
     if D != LOGISTIC_D:
         x, y = (replace(p, a=p.a * D / LOGISTIC_D) for p in (population.x, population.y))
         population = replace(population, x=x, y=y)
-    errors, notes = learner_errors(population.pool(pool_size, rng=seed), methods, error)
+    pool = population.pool(pool_size, rng=seed)
+    errors, notes, on_pool = learner_errors(pool, methods, error)
     result = Ensemble(methods, error_weights(errors, power=power), name="3e", scales=data)(data)
+    details = {"drift": drift, "errors": weights_frame(errors, data.x_scores, methods)}
+    if pool_resamples:
+        assert isinstance(result, EnsembleConversion)
+        own = np.stack([learner.equated for learner in result.learners.values()], axis=-1)
+        stream = np.random.default_rng([seed, pool_resamples])
+        others = _resampled_errors(pool, methods, on_pool, error, pool_resamples, stream)
+        tables = weighted_table(own, error_weights(others, power=power))
+        details["monte_carlo_se"] = se = np.nanstd(tables, axis=0, ddof=1)
+        notes += (_monte_carlo_note(data, se),)
     return replace(
         result,
         settings={"rng": seed},
@@ -77,7 +101,7 @@ def empirical_ensemble(
             *result.notes,
             *(() if linked else _unlinked(population)),
         ),
-        details={"drift": drift, "errors": weights_frame(errors, data.x_scores, methods)},
+        details=details,
     )
 
 
@@ -92,8 +116,8 @@ def estimate_drift(data: NeatData, results: Mapping[str, Conversion]) -> float:
 
 def learner_errors(
     pool: Pool, learners: Mapping[str, Method], error: str
-) -> tuple[Array, tuple[Note, ...]]:
-    """Each learner's error at each X score, (KX + 1, L), when it equates the whole pool."""
+) -> tuple[Array, tuple[Note, ...], Array]:
+    """Each learner's error (KX + 1, L) when it equates the whole pool; notes; and its table."""
     data = pool.data
     if data.unusable:
         raise FitError(
@@ -116,7 +140,51 @@ def learner_errors(
             "those scores take the weights of the nearest one obtained."
         )
         notes.append(Note("weights_borrowed", message))
-    return errors_by_score(tables / data.step, counts, error) * data.step, tuple(notes)
+    return errors_by_score(tables / data.step, counts, error) * data.step, tuple(notes), tables
+
+
+def _resampled_errors(
+    pool: Pool,
+    learners: Mapping[str, Method],
+    tables: Array,
+    error: str,
+    reps: int,
+    rng: np.random.Generator,
+) -> Array:
+    """The errors (R, KX + 1, L) in resamples of the pool. A slow learner keeps its table."""
+    data = pool.data
+    x_rows, y_rows = rng.integers(len(pool.x), size=(2, reps, len(pool.x)))
+
+    def counts(first: Array, second: Array, rows: Array, shape: tuple[int, ...]) -> Array:
+        in_steps = (np.rint(scores / data.step).astype(np.int32) for scores in (first, second))
+        return tabulate(next(in_steps)[rows], next(in_steps)[rows], (shape[0], shape[1]))
+
+    x, y = (
+        counts(group.total, group.anchor, rows, table.shape)
+        for group, rows, table in ((pool.x, x_rows, data.x_counts), (pool.y, y_rows, data.y_counts))
+    )
+    resamples = NeatData(x, y, anchor=data.anchor, step=data.step)
+    refitted = np.repeat(tables[None], reps, axis=0)
+    for k, learner in enumerate(learners.values()):
+        if learner.batched and not learner.uses_responses:
+            refitted[:, k] = learner(resamples).equated
+    shape = data.x_scores.size, data.y_scores.size
+    pairs = zip(refitted / data.step, x_rows, strict=True)
+    criterion = pool.x.total, pool.x.other_form
+    return np.stack(
+        [errors_by_score(t, counts(*criterion, rows, shape), error) for t, rows in pairs]
+    )
+
+
+def _monte_carlo_note(data: NeatData, se: Array) -> Note:
+    typical = np.sqrt(np.average(se**2, weights=data.x_frequencies))
+    worst = np.argmax(se * (data.x_frequencies > 0))
+    message = (
+        f"The simulation's own chance moves this table from seed to seed by {typical:.2f} points "
+        f"(its Monte Carlo standard error), and by {se[worst]:.2f} at a score of "
+        f"{data.x_scores[worst]:g}. A larger pool_size or a lower power lessens that."
+    )
+    return Note("monte_carlo_error", message)
 
 
 def recorded_seed(rng: Rng) -> int:

@@ -3,6 +3,8 @@
 Totals here count the steps that an examinee passed, without weights.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -30,10 +32,12 @@ def item_by_score(solution: Solution, item: object) -> pd.DataFrame:
             observed, expected = _score_table(solution, index, j)
             examinees, credit = observed.sum(axis=1), np.linspace(0, 1, group.steps[j] + 1)
             at = np.flatnonzero(examinees)
-            columns: dict[str, object] = {"group": "XY"[index]} if len(groups) > 1 else {}
+            columns: dict[str, Any] = {"group": "XY"[index]} if len(groups) > 1 else {}
             columns |= {"score": at, "examinees": examinees[at]}
             for name, counts in (("observed", observed), ("expected", expected)):
                 columns[name] = counts[at] @ credit / examinees[at]
+            variance = expected[at] @ credit**2 / examinees[at] - columns["expected"] ** 2
+            columns["se"] = np.sqrt(variance.clip(min=0) / examinees[at])
             frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
 

@@ -20,7 +20,7 @@ from equate_lib.irt.groups import Expected, Group
 from equate_lib.irt.optimiser import Evaluation
 
 # Further trends are skipped once one adds less than this share to the information lost.
-_NEGLIGIBLE_TREND = 1e-7
+_NEGLIGIBLE_TREND = 1e-6
 
 
 class Abilities(Protocol):
@@ -134,13 +134,13 @@ class Likelihood:
             entries, table = self._gradient_table(fit, g)
             own = np.zeros((entries.size, entries.size))
             for rows, posterior in self.posteriors(fit, g):
-                root, so_far = np.sqrt(group.weights[rows, None]), np.zeros(entries.size)
+                root, so_far = np.sqrt(group.weights[rows, None]), 0.0
                 for trend in _trends(posterior, self.abilities.theta, trends):
                     change = _summed(table, group.responses[rows], trend * root)
                     added = change.T @ change
                     own += added
-                    so_far += added.diagonal()
-                    if (added.diagonal() <= _NEGLIGIBLE_TREND * so_far).all():
+                    so_far += added.trace()
+                    if added.trace() <= _NEGLIGIBLE_TREND * so_far:
                         break
             lost[np.ix_(entries, entries)] += own
         return lost

@@ -23,6 +23,10 @@ from equate_lib.notes import Note
 _MOST_CATEGORIES = 31
 _LOWEST_CODE = 7
 _ROWS_A_CHUNK = 4096
+_NOT_RIGHT_OR_WRONG = (
+    ", or declare a code for no answer with missing=. For partial credit or weights, give "
+    "model='gpcm' or each item's worth with item_max="
+)
 
 
 class Answers(NamedTuple):
@@ -46,32 +50,26 @@ def read_answers(
     names = tuple(frame.columns)
     worth = {} if known is None else dict(zip(known.names, known.max, strict=True))
     worth |= _declared(item_max, names)
-    inferred = []
+    columns, inferred = [], []
     for (name, column), own in zip(frame.items(), item_models(model, names), strict=True):
+        scores = np.ascontiguousarray(column.to_numpy())
         if name not in worth and own not in PARTIAL_CREDIT:
-            remedy = (
-                ", or declare a code for no answer with missing=. For partial credit or weights, "
-                "give model='gpcm' or each item's worth with item_max="
-            )
-            require_scores(column, "The form", worth.setdefault(name, 1), 1, remedy)
-            continue
-        if name not in worth:
-            worth[name] = _evident_worth(column)
-            inferred.append(name)
-        if (wrong := (column < 0) | (column > worth[name] + 1e-9) | np.isinf(column)).any():
-            raise _not_an_item(
-                f"{name!r} is not a score from 0 to {worth[name]:g} in "
-                f"{name_rows(column, wrong.to_numpy())}"
-            )
+            require_scores(column, "The form", worth.setdefault(name, 1), 1, _NOT_RIGHT_OR_WRONG)
+        elif name not in worth:
+            worth[name] = _evident_worth(name, scores)
+            inferred += [name] * (worth[name] > 1)
+        if (wrong := (scores < 0) | (scores > worth[name] + 1e-9)).any():
+            rows = name_rows(column, wrong)
+            raise _not_an_item(f"{name!r} is not a score from 0 to {worth[name]:g} in {rows}")
+        if scores.dtype.kind == "f":
+            scores = np.where(np.isnan(scores), NOT_PRESENTED, scores)
+        if worth[name] < 128 and not (scores.dtype.kind == "f" and off_step(scores, 1).any()):
+            scores = scores.round().astype(np.int8, copy=False)
+        columns.append(scores.astype(np.int8 if scores.dtype == np.int8 else float, copy=False))
     points = np.array([worth[name] for name in names], dtype=float)
-    _refuse_totals(frame, [name for name in inferred if worth[name] > 1])
-    floats = [column for _, column in frame.items() if column.dtype.kind == "f"]
-    whole = points.max() < 128 and not any(off_step(column, 1).any() for column in floats)
-    answers = np.empty(frame.shape, dtype=np.int8 if whole else float)
-    for j, (_, column) in enumerate(frame.items()):
-        scores = column.fillna(NOT_PRESENTED) if column.dtype.kind == "f" else column
-        answers[:, j] = np.rint(scores) if whole and column.dtype.kind == "f" else scores
-    return Answers(answers, names, points, frame.index)
+    answers = Answers(np.stack(columns, axis=1), names, points, frame.index)
+    _refuse_totals(answers, inferred)
+    return answers
 
 
 def _not_an_item(cause: str) -> InputError:
@@ -97,28 +95,27 @@ def _declared(item_max: Any, names: tuple[str, ...]) -> dict[str, float]:
     return {str(name): float(points) for name, points in given.items()}
 
 
-def _evident_worth(column: pd.Series) -> float:
+def _evident_worth(name: str, column: Array) -> float:
     """The highest score, unless the column looks like something other than an item."""
-    scores = np.unique(column[column > 0])
+    scores = np.unique(column[(column > 0) & np.isfinite(column)])
     if scores.size >= _MOST_CATEGORIES:
-        raise _not_an_item(f"{column.name!r} has {scores.size} different scores above 0")
+        raise _not_an_item(f"{name!r} has {scores.size} different scores above 0")
     for k in np.flatnonzero((scores[1:] >= _LOWEST_CODE) & (scores[1:] / 2 > scores[:-1])):
-        raise _not_an_item(
-            f"{column.name!r} jumps from a score of {scores[k]:g} to {scores[k + 1]:g}"
-        )
+        raise _not_an_item(f"{name!r} jumps from a score of {scores[k]:g} to {scores[k + 1]:g}")
     return float(scores[-1]) if scores.size else 1.0
 
 
-def _refuse_totals(frame: pd.DataFrame, suspects: list[str]) -> None:
+def _refuse_totals(answers: Answers, suspects: list[str]) -> None:
     """Refuse an undeclared column that is the sum of all the other items, or of adjacent ones."""
-    head = frame.head(_ROWS_A_CHUNK).astype(float).fillna(0)
+    head = answers.responses[:_ROWS_A_CHUNK].clip(min=0)
     for name in suspects if len(head) > _MOST_CATEGORIES else ():
-        others = head.drop(columns=name).to_numpy()
+        own = head[:, answers.names.index(name)]
+        others = np.delete(head, answers.names.index(name), axis=1)
         sums = np.c_[np.zeros(len(head)), others.cumsum(axis=1)]
         # Equal sums over the rows pick out the few runs of columns that are worth comparing.
         ends = sums.sum(axis=0)
-        for first, last in np.argwhere(abs(ends - ends[:, None] - head[name].sum()) < 1e-6):
-            if last > first + 1 and np.allclose(sums[:, last] - sums[:, first], head[name]):
+        for first, last in np.argwhere(abs(ends - ends[:, None] - own.sum()) < 1e-6):
+            if last > first + 1 and np.allclose(sums[:, last] - sums[:, first], own):
                 raise _not_an_item(f"{name!r} is the sum of {last - first} other columns")
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import FormItems, ItemParameters, NeatData
 
-_RESPONSES_IN_CACHE = 30_000
+_RESPONSES_IN_CACHE = 15_000
 
 
 def simulate_responses(items: ItemParameters, ability: Array, rng: np.random.Generator) -> Array:
@@ -24,10 +24,10 @@ def simulate_responses(items: ItemParameters, ability: Array, rng: np.random.Gen
     for start in range(0, theta.size, rows):
         chances = items.category_probabilities(theta[start : start + rows])
         luck, block = rng.random(chances.shape[:2]), responses[start : start + rows]
-        block[:], reaching = scores[:, 0], np.zeros(luck.shape)
+        block[:], reaching = scores[:, 0], np.zeros(1)
         # An examinee passes each step whose chance of being reached exceeds their one draw.
         for k in reversed(range(gains.shape[1])):
-            reaching += chances[..., k + 1]
+            reaching = reaching + chances[..., k + 1]
             block += (luck < reaching) * gains[:, k]
     return responses.reshape(*ability.shape, len(items))
 

@@ -168,7 +168,9 @@ def _learn_weights(design: Design) -> tuple[Array, tuple[Note, ...]]:
     """Each scheme's weights, (schemes, KX + 1, L)."""
     population = design.population_at(design.weight_drift)
     pool = population.pool(design.pool_size, rng=design.stream(TEACHING_POOL))
-    errors, notes = learner_errors(pool, seeded_methods(design.learners, design.rng), design.error)
+    errors, notes, _ = learner_errors(
+        pool, seeded_methods(design.learners, design.rng), design.error
+    )
     weights = frozen([error_weights(errors, power=power) for power in design.powers])
     return weights, (*population.notes, *notes)
 
