@@ -18,7 +18,7 @@ MODELS = ("rasch", "1pl", "2pl", "3pl", "pcm", "gpcm", "graded")
 GUESSING_COLUMNS = ("c", "g", "guess", "guessing", "gussng")
 STANDARD_ERROR = re.compile(r"(se|s\.e\.?|std\.? ?err(or)?)([\W_].*)?|.+[\W_]se|se[abcdg]\d*", re.I)
 
-_KNOWN = re.compile(r"item|model|weight|max|[abudD]|b[1-9]\d*|score\d+")
+_KNOWN = re.compile(r"item|model|weight|max|group_(mean|sd)|[abudD]|b[1-9]\d*|score\d+")
 # Thresholds and their mean may each have been rounded to two decimals.
 _ROUNDING = 0.011
 
@@ -48,6 +48,7 @@ def fields_of_frame(frame: pd.DataFrame, D: float | None) -> dict[str, Any]:
         "names": names,
         "offsets": thresholds - mean[:, None],
         "graded": _graded(frame, names, steps),
+        "group": _group(frame),
         **_scores(frame, thresholds),
     }
 
@@ -75,6 +76,8 @@ def _known_columns(frame: pd.DataFrame) -> pd.DataFrame:
         for name in names
         if not (name == "c" or _KNOWN.fullmatch(name) or STANDARD_ERROR.fullmatch(name))
         if 2 * pd.to_numeric(frame[name], errors="coerce").count() > frame[name].count()
+        # Row numbers, as pandas and R write them.
+        if not (re.fullmatch(r"|Unnamed: 0|X|\.\.\.1|index", name) and "item" in frame)
     ]
     if unknown:
         raise InputError(
@@ -127,6 +130,18 @@ def _graded(frame: pd.DataFrame, names: tuple[Any, ...], steps: Array) -> Array:
             "gpcm or graded for each such item."
         )
     return graded
+
+
+def _group(frame: pd.DataFrame) -> tuple[float, float] | None:
+    if not {"group_mean", "group_sd"} & set(frame):
+        return None
+    mean, sd = (
+        pd.Series(_numbers(frame, name, absent)).dropna().unique()
+        for name, absent in (("group_mean", 0), ("group_sd", 1))
+    )
+    if max(mean.size, sd.size) > 1:
+        raise InputError("group_mean and group_sd describe one group, so each has one value.")
+    return float(mean.sum()), float(sd[0]) if sd.size else np.nan
 
 
 def _scores(frame: pd.DataFrame, thresholds: Array) -> dict[str, Array]:

@@ -40,6 +40,8 @@ class ItemParameters:
         graded: Which items follow the graded model and not the partial-credit one, (J,).
         scores: The points that each category earns, (J, K); by default 0, 1, 2 and so on.
         max: What each item is worth (J,): its highest category's score, unless nobody reached it.
+        group: The mean and SD of the ability of the group that they were calibrated on, if stated.
+            Otherwise it is N(0, 1). The SD is NaN if the group had one that is not known.
 
     >>> ItemParameters([1.0], [0.0], [0.2]).probability(1.0).round(3).tolist()
     [0.876]
@@ -54,6 +56,7 @@ class ItemParameters:
     graded: Array = field(default_factory=_left_out)
     scores: Array = field(default_factory=_left_out)
     max: Array = field(default_factory=_left_out)
+    group: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -73,6 +76,8 @@ class ItemParameters:
         self._check()
 
     def _check(self) -> None:
+        if self.group is not None and not (np.isfinite(self.group[0]) and not self.group[1] <= 0):
+            raise InputError(f"The group's mean and SD cannot be {self.group}.")
         steps, held = self.steps, np.isfinite(self.offsets)
         in_use = np.arange(held.shape[1]) < steps[:, None]
         faults = {
@@ -102,7 +107,9 @@ class ItemParameters:
 
         Its columns are a, b and optionally c (or g, guess, guessing). An item of more than two
         categories has thresholds b1, b2, ... and a `model`: "gpcm", "pcm" or "graded". A column
-        `weight` multiplies the scores. The logistic constant must be declared: by `D`, a column D
+        `weight` multiplies the scores, and `group_mean` and `group_sd` give `group`.
+
+        The logistic constant must be declared: by `D`, a column D
         or `frame.attrs["D"]`. Any other column of numbers is refused, save standard errors.
 
         >>> essay = pd.DataFrame({"a": [1], "b1": [-1], "b2": [1], "model": "gpcm", "weight": 5})
@@ -165,13 +172,14 @@ class ItemParameters:
     def rescaled(self, slope: float, intercept: float) -> Self:
         """The same items on the scale slope * theta + intercept."""
         b, offsets = slope * self.b + intercept, slope * self.offsets
-        return replace(self, a=self.a / slope, b=b, offsets=offsets)
+        group = self.group and (slope * self.group[0] + intercept, slope * self.group[1])
+        return replace(self, a=self.a / slope, b=b, offsets=offsets, group=group)
 
     def take(self, positions: ArrayLike) -> Self:
         """The items at these positions, counted from 0."""
         at = np.arange(len(self))[np.asarray(positions)]
         taken = {name: getattr(self, name)[at] for name in _BY_ITEM}
-        return type(self)(names=tuple(self.names[j] for j in at), **taken)
+        return type(self)(names=tuple(self.names[j] for j in at), group=self.group, **taken)
 
     def to_frame(self) -> pd.DataFrame:
         """One row an item: a, b and c, and whichever other columns of `from_frame` are needed.
@@ -188,6 +196,8 @@ class ItemParameters:
             columns |= numbered("score", self.scores, 0) | {"max": self.max}
         elif (weight != 1).any():
             columns["weight"] = weight
+        if self.group is not None:
+            columns["group_mean"], columns["group_sd"] = self.group
         frame = pd.DataFrame(columns, index=pd.Index(self.names, name="item"))
         frame.attrs["D"] = LOGISTIC_D
         return frame
@@ -195,7 +205,7 @@ class ItemParameters:
     def describe_for_storage(self) -> dict[str, Any]:
         plain = (self.steps == 1).all() and (self.scores == (0, 1)).all() and (self.max == 1).all()
         names = ("a", "b", "c", "names") if plain else ("names", *_BY_ITEM)
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names + ("group",) * bool(self.group)}
 
     def __len__(self) -> int:
         return self.a.size

@@ -31,7 +31,7 @@ SMALLEST_POOL = 100
 _POINTS_THAT_MATTER = 0.5
 
 
-@register("3e", batched=False, uses_responses=True)
+@register("3e", batched=False, uses_responses=True, in_batches={"pool_resamples": 0})
 def empirical_ensemble(
     data: NeatData,
     *,

@@ -66,7 +66,7 @@ def estimate_abilities(
     >>> items = ItemParameters([1, 1, 1], [-1, 0, 1], [0, 0, 0], ["easy", "fair", "hard"])
     >>> estimate_abilities({"easy": 1, "fair": 1, "hard": 0}, items).round(2)
        theta    se  items
-    0   0.42  0.66      3
+    0   0.36  0.66      3
     """
     require_choice("method", method, ESTIMATORS)
     theta = require_number("mean", mean) + require_number("sd", sd, above=0) * _GRID

@@ -14,7 +14,7 @@ from equate_lib.irt import linking
 from equate_lib.irt.calibration import calibrate_concurrent, form_models, response_forms
 from equate_lib.irt.priors import Priors, PriorsLike, resolve_priors
 from equate_lib.irt.responses import name_items
-from equate_lib.irt.separate import SUPPLIED, calibrate_form, form_parameters, of_form
+from equate_lib.irt.separate import SUPPLIED, calibrate_form, form_parameters, of_form, own_group
 from equate_lib.irt.specification import ModelLike
 from equate_lib.notes import Note
 
@@ -25,7 +25,7 @@ _FROM_RESPONSES = ("concurrent", "fixed_anchor")
 
 @dataclass(frozen=True)
 class CommonScale:
-    """Each form's items, on the scale where group Y is N(0, 1) and group X is N(mean, sd)."""
+    """Each form's items, on Y's scale, where group X is N(mean, sd)."""
 
     x: ItemParameters
     y: ItemParameters
@@ -76,7 +76,9 @@ def _build(
         pairs = dict(zip(data.x_items.anchor_names, data.y_items.anchor_names, strict=True))
         line = linking.link(x, y, method=line, anchor_items=pairs)
     notes += line.notes
-    return CommonScale(line.apply(x), y, line.intercept, line.slope, link, notes)
+    mean, sd = own_group(x)
+    mean, sd = line.slope * mean + line.intercept, line.slope * sd
+    return CommonScale(line.apply(x), y, mean, sd, link, notes)
 
 
 def _fixed_anchor(data: NeatData, model: ModelLike, priors: Priors) -> CommonScale:

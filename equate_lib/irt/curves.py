@@ -156,8 +156,8 @@ class ItemModel:
 
     def vector(self, slope: Array, intercept: Array, c: Array) -> Array:
         """The vector for slopes (J,), intercepts (S,) and lower asymptotes (J,)."""
-        slope = np.log(slope, out=slope.astype(float), where=self.logged)
-        return np.r_[slope, intercept, logit(c, out=c.astype(float), where=self.logit)]
+        slope = np.where(self.logged, np.log(np.where(self.logged, slope, 1)), slope)
+        return np.r_[slope, intercept, np.where(self.logit, logit(c), c)]
 
     def natural(self, vector: Array) -> tuple[Array, Array, Array]:
         """The reverse of `vector`, for vectors (..., size)."""

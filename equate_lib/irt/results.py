@@ -222,7 +222,7 @@ class Calibration:
         return item_fit(self._solution)
 
     def item_by_score(self, item: object) -> pd.DataFrame:
-        """The evidence behind an item's S-X2: `score`, `examinees`, `observed`, `expected`, `se`."""
+        """What lies behind S-X2: `score`, `examinees`, `observed`, `expected`, `se`."""
         return item_by_score(self._solution, item)
 
     def __repr__(self) -> str:

@@ -39,14 +39,14 @@ def lord_wingersky(probabilities: ArrayLike, scores: ArrayLike | None = None) ->
     earned = [np.rint(row[~np.isnan(row)]).astype(int).tolist() for row in scores]
     # With the score axis first, every step works on contiguous memory.
     chances = np.ascontiguousarray(np.moveaxis(chances, (-2, -1), (0, 1)))
-    shares = np.zeros((sum(points[-1] for points in earned) + 1, *chances.shape[2:]))
+    shares = np.zeros((sum(max(points) for points in earned) + 1, *chances.shape[2:]))
     shares[0], reached = 1, 1
     for item, points in zip(chances, earned, strict=True):
-        moved = [(k, shares[:reached] * p) for k, p in zip(points, item, strict=False) if k]
-        shares[:reached] *= 0 if points[0] else item[0]
+        moved = [(k, shares[:reached] * p) for k, p in zip(points, item, strict=False)]
+        shares[:reached] = 0
         for k, share in moved:
             shares[k : k + reached] += share
-        reached += points[-1]
+        reached += max(points)
     return np.moveaxis(shares, 0, -1)
 
 

@@ -1,9 +1,11 @@
 """Each form's item parameters on its own group's scale."""
 
+import numpy as np
 import pandas as pd
 
 from equate_lib.data import FormItems, NeatData
 from equate_lib.data.parameters import ItemParameters
+from equate_lib.errors import InputError
 from equate_lib.irt.calibration import calibrate, form_models, response_forms
 from equate_lib.irt.priors import PriorsLike, resolve_priors
 from equate_lib.irt.results import Calibration
@@ -28,6 +30,21 @@ def form_parameters(
         return x.parameters, y.parameters, (*of_form("X", x.notes), *of_form("Y", y.notes))
 
     return data.shared(("form_parameters", str(model), resolve_priors(priors)), calibrate_both)
+
+
+def own_group(parameters: ItemParameters) -> tuple[float, float]:
+    """The mean and SD of the group on which these items were calibrated, on their scale."""
+    mean, sd = parameters.group or (0.0, 1.0)
+    return mean, sd
+
+
+def require_spread(*sds: float) -> None:
+    if np.isnan(sds).any():
+        raise InputError(
+            "The item parameters come from a Rasch calibration whose group's SD of ability is not "
+            "in the file, and this needs it. Save mirt's mod2values(fit), or add a column "
+            "group_sd with the square root of the fitted variance."
+        )
 
 
 def calibrate_form(

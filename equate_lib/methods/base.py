@@ -39,6 +39,7 @@ class Method:
             replication at a time.
         designs: The designs that it applies to.
         uses_responses: Whether it reads item responses, which the bootstrap must then resample.
+        in_batches: Options that spare each replication the evidence that a batch does not keep.
 
     >>> data = NeatData.from_scores([1, 2, 4], [0, 1, 2], [2, 3, 3], [1, 1, 2],
     ...                             anchor="internal", max_scores=(4, 4, 2))
@@ -53,6 +54,7 @@ class Method:
     batched: bool = False
     designs: tuple[str, ...] = ("neat", "random_groups", "single_group")
     uses_responses: bool = False
+    in_batches: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -153,12 +155,12 @@ class Method:
         equated: Array = np.full((*data.batch_shape, data.x_scores.size), np.nan)
         examples: dict[str, Note] = {}
         happened: dict[str, Array] = {}
-        refusals = []
+        refusals, lean = [], self.with_options(**self.in_batches)
         for index in np.ndindex(data.batch_shape):
             if data.unusable[index]:
                 continue
             try:
-                result = self._estimate(data[index])
+                result = lean._estimate(data[index])
                 equated[index], notes = result.equated, result.notes
             except (EquatingError, ArithmeticError, np.linalg.LinAlgError) as error:
                 notes = (Note("error", str(error), "warning"),)

@@ -14,6 +14,7 @@ from equate_lib.irt.common_scale import CommonScale, LinkLike, common_scale
 from equate_lib.irt.priors import PriorsLike
 from equate_lib.irt.responses import name_items
 from equate_lib.irt.scores import ability_at, quadrature, total_given_ability, true_score_range
+from equate_lib.irt.separate import own_group, require_spread
 from equate_lib.irt.specification import ModelLike
 from equate_lib.methods.registry import register
 from equate_lib.methods.synthetic import Weight, synthetic_weight
@@ -97,8 +98,10 @@ def irt_observed_score(
     share = float(synthetic_weight(data, weight))
     scale = common_scale(data, model, priors, link)
     forms = _scored(data, scale)
-    theta, weights = quadrature(_points_needed(forms, max(scale.sd, 1)))
-    abilities = np.stack([scale.mean + scale.sd * theta, theta])
+    y_mean, y_sd = own_group(scale.y)
+    require_spread(scale.sd, y_sd)
+    theta, weights = quadrature(_points_needed(forms, max(scale.sd, y_sd)))
+    abilities = np.stack([scale.mean + scale.sd * theta, y_mean + y_sd * theta])
     x, y = (weights @ total_given_ability(items, abilities, data.step) for items in forms)
     notes = [
         *_misfit("X", x[0], data.x_frequencies, data.x_scores),

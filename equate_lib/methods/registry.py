@@ -37,14 +37,12 @@ def register(
     *,
     designs: tuple[str, ...] = ("neat",),
     batched: bool = True,
-    uses_responses: bool = False,
+    **traits: Any,
 ) -> Callable[[F], F]:
     """Enter a function in the registry. The keywords are those of `Method`."""
 
     def enter(function: F) -> F:
-        _METHODS[name] = Method(
-            name, function, designs=designs, batched=batched, uses_responses=uses_responses
-        )
+        _METHODS[name] = Method(name, function, designs=designs, batched=batched, **traits)
         return function
 
     return enter

@@ -10,8 +10,9 @@ import pandas as pd
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import FormItems, ItemParameters, NeatData
+from equate_lib.data.parameters import LOGISTIC_D
 
-_RESPONSES_IN_CACHE = 15_000
+_RESPONSES_IN_CACHE = 30_000
 
 
 def simulate_responses(items: ItemParameters, ability: Array, rng: np.random.Generator) -> Array:
@@ -19,16 +20,25 @@ def simulate_responses(items: ItemParameters, ability: Array, rng: np.random.Gen
     theta, scores = ability.reshape(-1), np.nan_to_num(items.scores)
     small = items.max.max() < 128 and not (scores % 1).any()
     responses = np.empty((theta.size, len(items)), dtype=np.int8 if small else float)
-    gains = np.diff(scores).astype(responses.dtype)
+    plain = (items.steps == 1) & (scores[:, :2] == (0, 1)).all(axis=1)
+    others = None if plain.all() else items.take(~plain)
+    logit = -LOGISTIC_D * np.stack([items.a, -items.a * items.thresholds[:, 0]])
     rows = max(1, _RESPONSES_IN_CACHE // len(items))
     for start in range(0, theta.size, rows):
-        chances = items.category_probabilities(theta[start : start + rows])
-        luck, block = rng.random(chances.shape[:2]), responses[start : start + rows]
-        block[:], reaching = scores[:, 0], np.zeros(1)
-        # An examinee passes each step whose chance of being reached exceeds their one draw.
-        for k in reversed(range(gains.shape[1])):
-            reaching = reaching + chances[..., k + 1]
-            block += (luck < reaching) * gains[:, k]
+        block, answers = theta[start : start + rows], responses[start : start + rows]
+        luck = rng.random(answers.shape)
+        # Studies spend much of their time here, so right-or-wrong items are worked out in place.
+        chance = np.stack([block, np.ones_like(block)], axis=1) @ logit
+        with np.errstate(over="ignore"):
+            np.exp(chance, out=chance)
+        chance += 1
+        np.divide(1 - items.c, chance, out=chance)
+        chance += items.c
+        answers[:] = luck < chance
+        if others is not None:
+            reaching = others.category_probabilities(block)[..., :0:-1].cumsum(axis=-1)
+            category = (luck[:, ~plain, None] < reaching).sum(axis=-1)
+            answers[:, ~plain] = others.scores[np.arange(len(others)), category]
     return responses.reshape(*ability.shape, len(items))
 
 

@@ -24,7 +24,7 @@ from equate_lib.data.scores import check_step, score_points
 from equate_lib.errors import InputError, Setting
 from equate_lib.irt.linking import link
 from equate_lib.irt.scores import joint_distribution, total_given_ability
-from equate_lib.irt.separate import form_parameters
+from equate_lib.irt.separate import form_parameters, require_spread
 from equate_lib.notes import Note
 from equate_lib.populations.pools import Examinees, Pool, simulate_responses
 
@@ -159,6 +159,7 @@ class Population:
             raise InputError("A population is fitted to one NeatData with responses or parameters.")
         linked = require_flag("linked", linked)
         x, y, notes = form_parameters(data)
+        x, y = _standardised(x), _standardised(y)
         assert data.x_items is not None
         assert data.y_items is not None
         pairs = dict(zip(data.x_items.anchor_names, data.y_items.anchor_names, strict=True))
@@ -313,6 +314,15 @@ def draw_group(
     """Half a pool: group X (0) or group Y (1), and its form with the responses."""
     own, other = population._forms[group], population._forms[1 - group]
     return Examinees.sitting(rng.normal(*population._abilities[group], n), own, other, rng)
+
+
+def _standardised(items: ItemParameters) -> ItemParameters:
+    """The items on the scale where their own group is N(0, 1)."""
+    if items.group is None:
+        return items
+    mean, sd = items.group
+    require_spread(sd)
+    return replace(items.rescaled(1 / sd, -mean / sd), group=None)
 
 
 def _draw_tables(
