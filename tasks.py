@@ -137,6 +137,12 @@ def notebooks() -> None:
     run(tool("nbconvert", "--to", "notebook", *options, *chapters()))
 
 
+def sweep() -> None:
+    """Run each chapter at the ends of its settings' ranges, within them, and on other exams."""
+    install("dev")
+    run(tool("tests.book.reruns"))
+
+
 def settings() -> None:
     """Write the table of settings into the manual and the report's template."""
     install("dev")
@@ -163,7 +169,7 @@ def lock() -> None:
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (book, test, notebooks, settings, lock)}
+    tasks = {task.__name__: task for task in (book, test, notebooks, sweep, settings, lock)}
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="task", required=True)
     for name, task in tasks.items():

@@ -1,0 +1,48 @@
+"""How each chapter's story comes out with the values in its first cell.
+
+A chapter writes its sentences for either outcome, but its exercises, its neighbours and the manual
+lean on the outcome of the default run. nbval keeps the stored outputs equal to a fresh run's, so
+they are read here. If one of these fails, read the chapter's prose before changing the pattern.
+"""
+
+import re
+
+import nbformat
+import pytest
+
+from tests.book.reruns import NOTEBOOKS
+
+SAYS = {
+    "ensemble_weights": [
+        "Chained mean takes the most weight",
+        "number 1 of the eight in the paper's world and number 8 in the linked",
+        "which is what the warning was about",
+        r"the linked table is [\d.]+ points above",
+        r"At power 1, 0% of the tables fall somewhere, and at power 50, [5-9]\d%",
+    ],
+    "medical_exam": [
+        r"form X comes out [\d.]+ points harder, which is more than two standard errors",
+        "depending on the method",
+    ],
+    "neat_learners": ["which is enough to matter", "they disagree because their assumptions do"],
+    "scale_scores": ["Our candidate's 21 is worth 21", "Then she passes", "yet it changes"],
+    "simulated_population": ["easier in form Y's booklet", "one in which the anchor misleads"],
+    "small_samples": ["safest way to equate is Tucker circle-arc", "two points is weak evidence"],
+    "smoothing": ["That is worth having", "With 50 students the best choice is `loglinear_2`"],
+    "three_shapes": ["The tutor has a case"],
+    "why_equate": ["which reaches the pass mark of 22"],
+}
+
+
+def stored_text(name):
+    cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4).cells
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    shown = [output.get("data", {}) for output in outputs]
+    texts = [data.get("text/markdown", data.get("text/plain", "")) for data in shown]
+    return "\n".join(texts + [output.get("text", "") for output in outputs])
+
+
+@pytest.mark.parametrize("name", SAYS)
+def test_the_default_run_tells_the_chapters_story(name):
+    text = stored_text(name)
+    assert [pattern for pattern in SAYS[name] if not re.search(pattern, text)] == []
