@@ -169,3 +169,18 @@ def test_the_bootstrap_relearns_the_weights_whatever_the_chunks(kbneat):
     assert_array_equal(first.se, second.se)
     assert (first.se > 0).all(axis=None)
     assert not first.failures.any()
+
+
+def test_the_monte_carlo_error_is_the_spread_from_seed_to_seed(kbneat, codes):
+    options = {"pool_size": 2000, "drift": 0.3}
+    tables = [
+        eq.equate(kbneat, "3e", pool_resamples=0, rng=k, **options).equated for k in range(16)
+    ]
+    result = eq.equate(kbneat, "3e", rng=0, **options)
+    seen, reported = (
+        np.sqrt(np.average(se**2, weights=kbneat.x_frequencies))
+        for se in (np.std(tables, axis=0, ddof=1), result.details["monte_carlo_se"])
+    )
+    assert reported == pytest.approx(seen, rel=0.35)
+    assert "monte_carlo_error" in codes(result)
+    assert np.array_equal(result.equated, tables[0])

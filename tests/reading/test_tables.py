@@ -47,7 +47,7 @@ def test_d_must_be_declared(samples, save):
         ("item,a1,d,g\nI1,1.2,0.4,-1.4\n", "not a logit"),
         ("item,a1,a2,d\nI1,1.2,0.5,0.4\n", "several dimensions"),
         ("item,a1,d,g,u\nI1,1.2,0.4,0.2,0.9\n", "upper asymptote"),
-        ("1\tv1\t1\t1\t2\t3\t1.5\t-0.5\t1.1\n", "Line 1 is not"),
+        ("1\tv1\t1\t2\t2\t2\t1.5\t-0.5\t1.1\n", "Line 1 is not"),
     ],
 )
 def test_unknown_parameters_are_refused(save, content, message):

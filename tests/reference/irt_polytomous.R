@@ -1,4 +1,4 @@
-# Writes irt_polytomous_*.csv and the files of polytomous parameters in tests/inputs/parameters.
+# Writes irt_polytomous_*.csv and tests/reading/samples/mirt_mixed_*.csv.
 # Run from the project's root, with R mirt and plink.
 suppressMessages({library(mirt); library(plink)})
 booklet <- function(n) {
@@ -47,24 +47,34 @@ save <- function(frame, name, ...) {
             quote = FALSE, na = "")
 }
 save(fits, "fits")
-errors <- coef(mixed, IRTpars = TRUE, printSE = TRUE)[names(sums)]
-save(do.call(rbind, lapply(names(errors), function(item) {
-  e <- errors[[item]][, !colnames(errors[[item]]) %in% c("g", "u")]
-  scale <- ifelse(colnames(e) == "a", 1.7, 1)
-  data.frame(item = item, parameter = colnames(e), estimate = e[1, ] / scale, se = e[2, ] / scale)
-})), "items")
-scores <- lapply(c("EAP", "MAP", "WLE", "ML"), function(method) {
-  fscores(mixed, method = method, response.pattern = sums[1:12, ], quadpts = 201)
-})
-save(do.call(rbind, Map(function(s, method) data.frame(method = method, row = 0:11,
-  theta = s[, "F1"], se = s[, "SE_F1"]), scores, c("eap", "map", "wle", "ml"))), "abilities")
+# The delta method on mirt's covariance of slopes and intercepts.
+estimates <- coef(mixed, IRTpars = TRUE)
+free <- subset(mod2values(mixed), est)
+save(do.call(rbind, Map(function(item, type) {
+  own <- free$item == item
+  slope <- free$value[own][1]
+  d <- free$value[own][-1]
+  steps <- diag(length(d))
+  if (type == "gpcm") steps[row(steps) == col(steps) + 1] <- -1
+  jacobian <- rbind(c(1 / 1.7, 0 * d), cbind(steps %*% d / slope^2, -steps / slope))
+  e <- estimates[[item]][1, !colnames(estimates[[item]]) %in% c("g", "u")]
+  data.frame(item = item, parameter = names(e), estimate = e / ifelse(names(e) == "a", 1.7, 1),
+             se = sqrt(diag(jacobian %*% vcov(mixed)[own, own] %*% t(jacobian))))
+}, names(sums), types)), "items")
+save(do.call(rbind, lapply(c("eap", "map", "wle", "ml"), function(method) {
+  s <- fscores(mixed, method = toupper(method), response.pattern = sums[1:12, ], quadpts = 201)
+  information <- sapply(1:12, function(i) {
+    testinfo(mixed, matrix(s[i, "F1"]), which.items = which(!is.na(sums[i, ])))
+  })
+  se <- if (method == "eap") s[, "SE_F1"] else 1 / sqrt(information + (method == "map"))
+  data.frame(method = method, row = 0:11, theta = s[, "F1"], se = se)
+})), "abilities")
 theta <- c(-2, 0, 1.5)
 save(data.frame(theta = theta, probtrace(mixed, matrix(theta))), "curves")
-to <- function(name) file.path("tests/inputs/parameters", name)
-dir.create("tests/inputs/parameters", showWarnings = FALSE)
-write.csv(coef(mixed, simplify = TRUE)$items, to("mixed_slopes.csv"))
-write.csv(coef(mixed, simplify = TRUE, IRTpars = TRUE)$items, to("mixed_irtpars.csv"))
-write.csv(mod2values(mixed), to("mixed_values.csv"))
+to <- function(name) file.path("tests/reading/samples", name)
+write.csv(coef(mixed, simplify = TRUE)$items, to("mirt_mixed_slopes.csv"))
+write.csv(coef(mixed, simplify = TRUE, IRTpars = TRUE)$items, to("mirt_mixed_irtpars.csv"))
+write.csv(mod2values(mixed), to("mirt_mixed_values.csv"))
 
 # Linking and equating of two constructed forms: four 3PL, two gpcm and two graded items each.
 form <- function(a, b, c, gpcm, graded) {
