@@ -1,17 +1,22 @@
 """Joining files of item parameters to the scores that they describe."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from equate_lib._util.text import listed
-from equate_lib.data import ItemParameters, NeatData
+from equate_lib.data import FormItems, ItemParameters, NeatData
 from equate_lib.errors import InputError
+from equate_lib.irt.scores import quadrature
 from equate_lib.notes import Note
 from equate_lib.reading.anchors import Items, anchor_of_both
 from equate_lib.reading.headings import same
 from equate_lib.reading.parameters import open_parameters
 from equate_lib.reading.results import FileAccount
 from equate_lib.settings.reading import FileOptions
+
+# Observed and expected shares of credit correlate above this from about 100 examinees on.
+_PROVES_THE_ORDER = 0.9
 
 
 def with_parameter_files(
@@ -21,20 +26,14 @@ def with_parameter_files(
         raise InputError("Give both new_parameters= and old_parameters=, or neither.")
     sets, files, notes, named = [], [], [], []
     for options, items in zip(given, (data.x_items, data.y_items), strict=True):
-        parameters, name, counted = options.parameters, f"{options.side}_parameters", False
+        parameters, name = options.parameters, f"{options.side}_parameters"
         if not isinstance(parameters, ItemParameters):
             parameters, file, note = open_parameters(parameters, options.side, options.D)
             name = file.name
             files.append(file)
             notes.append(note)
         if items is not None:
-            parameters, counted = _named_as(parameters, items.names, name)
-        if counted:
-            message = (
-                f"{name} only numbers its items, so they were matched to the responses in order. "
-                "Check that both list the items in the same order."
-            )
-            notes.append(Note("parameters_by_position", message, "warning"))
+            parameters = _named_as(parameters, items, name, notes)
         sets.append(parameters)
         named.append(Items(name, parameters.names, options))
     known = data.has_responses or data.design != "neat"
@@ -44,19 +43,34 @@ def with_parameter_files(
 
 
 def _named_as(
-    parameters: ItemParameters, names: Sequence[str], file: str
-) -> tuple[ItemParameters, bool]:
-    """The parameters under the responses' names, and whether they had no names of their own."""
-    spelling = {same(name): name for name in names}
+    parameters: ItemParameters, items: FormItems, file: str, notes: list[Note]
+) -> ItemParameters:
+    """The parameters under the responses' names."""
+    names, spelling = items.names, {same(name): name for name in items.names}
     unnamed = parameters.names == tuple(str(n + 1) for n in range(len(names)))
     if unnamed and not spelling.keys() & set(parameters.names):
-        return replace(parameters, names=tuple(names)), True
+        if not _in_the_same_order(parameters, items):
+            raise InputError(
+                f"{file} does not name its items, and their difficulties do not show that they are "
+                f"in the order of the responses. Add a column named item, with {listed(names)}."
+            )
+        message = f"{file} names no items. They were matched in order, as their difficulties show."
+        notes.append(Note("parameters_by_position", message))
+        return replace(parameters, names=names)
     respelt = tuple(spelling.get(same(name), name) for name in parameters.names)
     if lacking := [name for name in names if name not in respelt]:
         spare = [name for name in respelt if name not in names]
         raise InputError(
             f"{file} has no parameters for {listed(lacking)}"
             + f", and the responses have no {listed(spare)}" * bool(spare)
-            + ". Give each item the same name in both files: items are never matched by order."
+            + ". Give each item the same name in both files."
         )
-    return replace(parameters, names=respelt), False
+    return replace(parameters, names=respelt)
+
+
+def _in_the_same_order(parameters: ItemParameters, items: FormItems) -> bool:
+    theta, weights = quadrature()
+    expected = weights @ parameters.expected_scores(theta) / parameters.max
+    observed = np.asarray(items.responses).mean(axis=0) / items.points
+    with np.errstate(all="ignore"):
+        return bool(np.corrcoef(expected, observed)[0, 1] > _PROVES_THE_ORDER)

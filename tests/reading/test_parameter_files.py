@@ -166,3 +166,16 @@ def test_named_parameters_are_never_matched_by_order(cases, tmp_path):
         path.write_text(path.read_text().replace("item_", ""))
     table = eq.equate(read_case(folder), "irt_true_score").equated
     assert np.argmax(table >= 24) == 23
+
+
+def test_unnamed_parameters_are_matched_only_if_the_responses_prove_the_order(cases, save):
+    folder, right, shuffled = cases / "parameters_by_order", {}, {}
+    for side in ("new", "old"):
+        frame = pd.read_csv(folder / f"{side}_par.csv", index_col=0)
+        frame = frame.rename(index=lambda name: name.removeprefix("item_"))
+        order = [name for name in pd.read_csv(folder / f"{side}.csv") if name in frame.index]
+        right[f"{side}_parameters"] = save(frame.loc[order].to_csv(index=False))
+        shuffled[f"{side}_parameters"] = save(frame.to_csv(index=False))
+    assert np.argmax(eq.equate(read_case(folder, **right), "irt_true_score").equated >= 24) == 23
+    with pytest.raises(eq.InputError, match="Add a column named item"):
+        read_case(folder, **shuffled)
