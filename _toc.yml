@@ -53,6 +53,7 @@ parts:
       - file: book/manual/three_e_plus
       - file: book/manual/bootstrap
       - file: book/manual/checks
+      - file: book/manual/items
       - file: book/manual/decisions
       - file: book/manual/studies
       - file: book/manual/phrasebook

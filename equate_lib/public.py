@@ -11,6 +11,7 @@ from equate_lib.diagnostics.anchor_removal import drop_anchor_items
 from equate_lib.diagnostics.anchor_screen import screen_anchor
 from equate_lib.diagnostics.checks import check_data
 from equate_lib.diagnostics.invariance import subgroup_invariance
+from equate_lib.diagnostics.precision import precision
 from equate_lib.ensembles.averages import average
 from equate_lib.ensembles.ensemble import Ensemble
 from equate_lib.ensembles.weighting import error_weights
@@ -78,6 +79,7 @@ __all__ = [
     "local_equating",
     "method_names",
     "pass_rates",
+    "precision",
     "presmooth",
     "pseudo_test",
     "read_exam",

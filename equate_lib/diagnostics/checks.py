@@ -11,7 +11,7 @@ from equate_lib.data.usability import link_warnings
 from equate_lib.diagnostics.anchor_removal import require_one_data_set
 from equate_lib.diagnostics.findings import Finding, status
 from equate_lib.diagnostics.method_checks import sample_size, smoothing_fit
-from equate_lib.diagnostics.reliability import reliabilities
+from equate_lib.diagnostics.reliability import reliability_of
 from equate_lib.methods.registry import MethodLike, get_method
 from equate_lib.notes import Note
 
@@ -68,7 +68,8 @@ def check_data(data: NeatData, method: MethodLike | None = None) -> Checks:
 
 
 def _reliability(data: NeatData) -> Finding:
-    (x, y), estimator = reliabilities(data)
+    (x, on_x), (y, on_y) = reliability_of(data, "new"), reliability_of(data, "old")
+    estimator = on_x if on_x == on_y else f"on X {on_x}; on Y {on_y}"
     lowest = float(np.min([x, y]))
     unequal = abs(x - y) > 0.1
     advice = (
@@ -78,7 +79,7 @@ def _reliability(data: NeatData) -> Finding:
     if lowest >= 0.7:
         advice = "Forms that are not equally precise are not interchangeable: compare their items."
     if not data.has_responses:
-        advice = "This estimate is rough and tends to be low: give item responses to get alpha."
+        advice = "This estimate is rough: give item responses to get alpha."
     return Finding(
         "reliability",
         "Reliability",

@@ -1,25 +1,26 @@
-"""Reliability of the total score, from responses or from the score distribution alone."""
+"""Reliability of the total score, from responses or from total and anchor scores alone."""
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 
+ALPHA = "coefficient alpha"
+TWO_PARTS = "Angoff-Feldt, an approximation from total and anchor scores"
+KR21 = "KR-21, an approximation from totals that assumes one-point items"
 
-def reliabilities(data: NeatData) -> tuple[tuple[float, float], str]:
-    """Each form's reliability, and the estimator's name; NaN where there is no estimate."""
-    if data.has_responses:
-        x, y = (
-            coefficient_alpha(items.responses[:, items.scored])
-            for items in (data.x_items, data.y_items)
-            if items is not None and items.responses is not None
-        )
-        return (x, y), "coefficient alpha"
-    x, y = (
-        kr21(float(group.mean), float(group.variance), top)
-        for group, top in zip(data.moments, data.max_scores, strict=False)
-    )
-    return (x, y), "KR-21, an approximation from totals that assumes one-point items"
+
+def reliability_of(data: NeatData, form: str) -> tuple[float, str]:
+    """The best estimate that the data allow for the "new" or "old" form (or NaN), and its name."""
+    side = ("new", "old").index(form)
+    items, group = (data.x_items, data.y_items)[side], data.moments[side]
+    if items is not None and items.responses is not None:
+        return coefficient_alpha(items.responses[:, items.scored]), ALPHA
+    if data.design == "neat":
+        moments = float(group.variance), float(group.anchor_variance), float(group.covariance)
+        if 0 < (estimate := angoff_feldt(*moments, internal=data.anchor == "internal")) < 1:
+            return estimate, TWO_PARTS
+    return kr21(float(group.mean), float(group.variance), data.max_scores[side]), KR21
 
 
 def coefficient_alpha(responses: Array) -> float:
@@ -33,6 +34,23 @@ def coefficient_alpha(responses: Array) -> float:
         return np.nan
     own = sum(column.var(dtype=float) for column in responses.T)
     return float(items / (items - 1) * (1 - own / variance))
+
+
+def angoff_feldt(total: float, anchor: float, covariance: float, *, internal: bool) -> float:
+    """A total's reliability from its variance, the anchor's, and their covariance.
+
+    The anchor and the other items are taken for two tests of one thing whose error variances go
+    with their lengths, as in Levine's equating. Each part's effective length is its covariance
+    with the sum of both.
+    """
+    between = covariance - anchor if internal else covariance
+    others = total - anchor - 2 * between if internal else total
+    if between <= 0 or others <= 0:
+        return np.nan
+    anchor_length, other_length = anchor + between, others + between
+    length = other_length + anchor_length if internal else other_length
+    true_variance = between * length**2 / (anchor_length * other_length)
+    return true_variance / total
 
 
 def kr21(mean: float, variance: float, items: float) -> float:

@@ -13,9 +13,11 @@ def test_kbneat_values_from_its_score_files(kbneat):
     x, y = (pd.read_csv(path) for path in eq.datasets.paths("kbneat"))
     found = rows(kbneat, "frequency_estimation")
     variances = x.anchor.var(ddof=0), y.anchor.var(ddof=0)
-    mean, variance = x.total.mean(), x.total.var(ddof=0)
+    # Feldt's (1975) form of the coefficient, for the anchor and the other items.
+    parts = [np.cov(form.anchor, form.total - form.anchor) for form in (x, y)]
+    feldt = [4 * c[0, 1] / (c.sum() - (c[0, 0] - c[1, 1]) ** 2 / c.sum()) for c in parts]
     expected = {
-        "reliability": 36 / 35 * (1 - mean * (36 - mean) / 36 / variance),
+        "reliability": min(feldt),
         "anchor_correlation": x.total.corr(x.anchor),
         "anchor_length": 1 / 3,
         "group_gap": (x.anchor.mean() - y.anchor.mean()) / np.sqrt(np.mean(variances)),
