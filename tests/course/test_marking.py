@@ -78,7 +78,7 @@ BLANK = {
     "no-import": (
         lambda w: w.type("answer_1", "def mean(values):\n    return st.mean(values)"),
         "needs review",
-        "uses st, which is never imported",
+        "Cell 7 uses st, which is never imported",
     ),
     "stale-variable": (
         lambda w: w.type("answer_2", "gap = cut - middle").ran("answer_2"),

@@ -71,8 +71,8 @@ def collect(course: Course) -> dict[tuple[str, str], list[Returned]]:
 def the_one(name: str, files: list[Returned], strays: list[Returned]) -> Returned:
     """The notebook to mark, among a student's files for an assignment."""
     if not files:
-        others = f"Not recognised: {_names(strays)}." if strays else ""
-        raise Unmarkable("not returned", others)
+        reason = f"Not recognised: {_names(strays)}." if strays else ""
+        raise Unmarkable("not returned", reason)
     notebooks = [file for file in files if file.cells]
     if not notebooks:
         raise Unmarkable("unreadable", f"Not a notebook, or damaged: {_names(files)}.")

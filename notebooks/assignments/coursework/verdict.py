@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from coursework.assignment import Assignment, defined
+from coursework.assignment import Assignment, defined, used
 from coursework.plan import seeded, steps_for
 from coursework.returns import Cell
 
@@ -81,7 +81,9 @@ def _doubts(
         elif name in written or error["kind"] in ("AssertionError", "NotImplementedError"):
             continue  # A wrong or missing answer, or what follows from one
         elif name and (re.search(rf"\b{re.escape(name)}[.(]", code) or name in dir(np)):
-            yield f"{where} uses {name}, which is never imported or defined."
+            # The error surfaces where a function is called, and the cure is where it is written.
+            users = (f"Cell {cell.number}" for cell in cells if name in used(cell.text))
+            yield f"{next(users, where)} uses {name}, which is never imported or defined."
         elif any(cell.ran_cleanly for cell in saved):
             yield f"{where} ran for the student, but fails here ({_spelled(error)})."
 
