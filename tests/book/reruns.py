@@ -32,6 +32,7 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 # The one other set of values with which CI reruns each chapter. Keep them cheap.
 OTHER_VALUES = {
     "averaging": {"score": 30, "group_size": 50, "replications": 100, "seed": 2},
+    "capstone": {"seed": 2, "candidates": 200, "old_cut": 24, "resamples": 50},
     "designs_and_anchors": {"seed": 2, "group_size": 100, "replications": 200},
     "ensemble_weights": {"exam": own_exams.partial_credit, "power": 5, "pool_size": 1000},
     "equipercentile_and_kernel": {"score": 3, "difficulty": -0.5, "seed": 2},
@@ -40,6 +41,7 @@ OTHER_VALUES = {
     "neat_learners": {"exam": own_exams.unequal_forms, "seed": 2},
     "scale_scores": {"seed": 2, "cut": 34, "reps": 100, "chains": 30},
     "simulated_population": {"exam": own_exams.unequal_forms, "pool_size": 1000, "drift": -0.5},
+    "simulation_study": {"exam": own_exams.unequal_forms, "seeds": 2, "reps": 10},
     "small_samples": {"seed": 2, "class_size": 100, "exams": 3},
     "smoothing": {"seed": 4, "students": 100, "replications": 100},
     "three_shapes": {"seed": 2, "typical_score": 5, "scholarship_score": 20},

@@ -13,6 +13,12 @@ import pytest
 from tests.book.reruns import NOTEBOOKS
 
 SAYS = {
+    "capstone": [
+        r"The screen flags v\d+\. Last year",
+        "would have failed",
+        "No item is flagged",
+        "because this paper was harder",
+    ],
     "ensemble_weights": [
         "Chained mean takes the most weight",
         "number 1 of the eight in the paper's world and number 8 in the linked",
@@ -27,6 +33,15 @@ SAYS = {
     "neat_learners": ["which is enough to matter", "they disagree because their assumptions do"],
     "scale_scores": ["Our candidate's 21 is worth 21", "Then she passes", "yet it changes"],
     "simulated_population": ["easier in form Y's booklet", "one in which the anchor misleads"],
+    "simulation_study": [
+        # The README quotes these counts.
+        "says.., the claims reproduced are 1, 2, 3, 4, 7, 12, 18, 19, 20, 23, 25, which makes 11",
+        "reversed.., the claims reproduced are 1, 2, 3, 5, 6, 7, 8, 12, 14, 15, 18, 20, 25, which",
+        r"by at most 0.0[5-9]\d as the text says, and 0.0[0-2]\d with the sign reversed",
+        "its AbsBIAS falls from .* With the sign reversed, .* its AbsBIAS rises from",
+        r"is .reproduced. as the text says, .* .unsettled. with the sign reversed, with 0.00",
+        "the two measures rank them in opposite orders",
+    ],
     "small_samples": ["safest way to equate is Tucker circle-arc", "two points is weak evidence"],
     "smoothing": ["That is worth having", "With 50 students the best choice is `loglinear_2`"],
     "three_shapes": ["The tutor has a case"],
