@@ -14,6 +14,7 @@ import click
 from equate_lib._util.text import printable
 from equate_lib._util.version import __version__
 from equate_lib.cli.flags import Command, Flag, flags, once
+from equate_lib.cli.statuses import FAILED, HELD
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 from equate_lib.settings.report import Settings
@@ -88,9 +89,9 @@ def report(**given: Any) -> int:
     typed = _named(given)
     if not exams:
         settings = Settings.of(overridden(shared, typed))
-        _tell(run_report(settings, also_read))
+        _tell(row := run_report(settings, also_read))
         say(f"Wrote {Path(settings.out or '', 'report.html')}")
-        return 0
+        return HELD if row["holds"] else 0
     if "new" in typed:
         raise InputError(f"{also_read[0]} lists its exams' files; name none on the command line.")
     if (named := typed.get("out", shared.get("out"))) is None:
@@ -100,11 +101,13 @@ def report(**given: Any) -> int:
         name: overridden({"title": name}, shared, exam, typed) for name, exam in exams.items()
     }
     summary = run_reports(listed, out, also_read, _tell)
-    failed = summary.exam[summary.status != "done"]
+    failed = summary.exam[summary.status == "failed"]
     say(f"Wrote {len(summary) - len(failed)} of {len(summary)} reports and {out / 'summary.csv'}")
+    if len(held := summary.exam[summary.status == "held"]):
+        say(f"Held: {', '.join(held)}")
     if len(failed):
         say(f"Failed: {', '.join(failed)}")
-    return int(len(failed) > 0)
+    return FAILED if len(failed) else HELD if len(held) else 0
 
 
 def _tell(row: Mapping[str, str]) -> None:
@@ -115,7 +118,14 @@ def _tell(row: Mapping[str, str]) -> None:
         return
     for message in row["messages"].splitlines():
         say(f"{exam}Warning: {message}")
+    for message in row["holds"].splitlines():
+        say(f"{exam}Held: {message}")
     outcome = f"{exam}Equated by {row['method']}."
+    if row["holds"]:
+        outcome = (
+            f"{exam}The report is a draft, without results. Settle each hold or, if all is in "
+            'order, add --accept "NAME=your reason" with the name in square brackets.'
+        )
     if row.get("cut"):
         cut, rate = float(row["cut"]), float(row["pass_rate"])
         outcome += f" The cut is {cut:g} on the new form; {rate:.1%} reach it."

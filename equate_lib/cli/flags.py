@@ -9,7 +9,7 @@ import click
 
 from equate_lib.errors import EquatingError, Setting
 from equate_lib.settings.table import Option
-from equate_lib.settings.values import method_options, yes_or_no
+from equate_lib.settings.values import method_options, reasons, yes_or_no
 
 
 class Flag(click.Option):
@@ -20,9 +20,10 @@ class Flag(click.Option):
         text = option.help.replace("`", "")
         if option.default not in (None, (), False):
             text += f" By default {option.default}."
-        several = option.parse is method_options
+        several = option.parse in (method_options, reasons)
+        flag = "option" if option.parse is method_options else option.name.replace("_", "-")
         super().__init__(
-            ["--option" if several else "--" + option.name.replace("_", "-"), option.name],
+            [f"--{flag}", option.name],
             is_flag=(option.parse is yes_or_no) or None,
             multiple=True,
             callback=None if several else once,

@@ -141,8 +141,8 @@ def _group_gap(data: NeatData) -> Finding:
         "Our limits: a remark over 0.25 SD; a warning over 0.5",
         status(abs(gap) > 0.25, abs(gap) > 0.5),
         "group_gap",
-        "Methods part company as the gap grows; Tucker and frequency estimation tend to correct "
-        "too little. Compare them with chained, Levine or IRT results before choosing.",
+        "Methods part company as the gap grows: Tucker, frequency estimation and chained methods "
+        "correct too little, while 3E+, Levine and IRT allow for it. Check who sat each form.",
     )
 
 

@@ -264,8 +264,7 @@ def _notes(
         message = (
             f"The conversion depends on the subgroup: that of {worst} lies "
             f"{groups.rms_difference[worst]:.2f} points from everyone's, more than matters and "
-            "more than sampling explains. Review the forms' content for that subgroup, and see "
-            "whether its own conversion would move a cut."
+            "more than sampling explains. Review the forms' content for that subgroup."
         )
         notes.append(Note("not_invariant", message, "warning"))
     elif result.noise > result.dtm:

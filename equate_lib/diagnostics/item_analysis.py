@@ -1,5 +1,6 @@
 """Classical statistics of every item on one form, of its options, and of subgroups' success."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib.data import NeatData
 from equate_lib.diagnostics.item_statistics import mantel_haenszel
+from equate_lib.notes import Note
 
 COUNTED = ("anchor", "scored")
 OMITTED, OTHERS = "(omitted)", "(others)"
@@ -27,11 +31,13 @@ class Answers:
         sheet: By item: its `role`, `max` and `weight`.
         marks: Candidates by items, before any weight or credit; blank where omitted.
         choices: The options chosen, for those items that have a key.
+        twins: The new form's names for an old form's anchor items, where they differ.
     """
 
     sheet: pd.DataFrame
     marks: pd.DataFrame
     choices: pd.DataFrame = field(default_factory=pd.DataFrame)
+    twins: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def _items(self) -> dict[str, tuple[Array, str, float, float]]:
@@ -76,6 +82,21 @@ class Answers:
         others = ~np.any([codes < 0, *shown.values()], axis=0)
         everyone = dict(sorted(shown.items())) | {OTHERS: others, OMITTED: codes < 0}
         return {label: chose for label, chose in everyone.items() if chose.any()}
+
+
+def answers_of(data: NeatData) -> dict[str, Answers]:
+    """Both forms' answers; or none, if the data hold only totals."""
+    found = {}
+    for form, items in (("new", data.x_items), ("old", data.y_items)):
+        if items is None or data.x_items is None or not data.has_responses:
+            return {}
+        role = np.where(np.isin(items.names, items.anchor_names), "anchor", "scored")
+        sheet = pd.DataFrame({"role": role, "max": items.points, "weight": 1.0}, items.names)
+        twins = dict(zip(items.anchor_names, data.x_items.anchor_names, strict=True))
+        found[form] = Answers(
+            sheet, pd.DataFrame(items.responses, columns=items.names), twins=twins
+        )
+    return found
 
 
 def correlation(first: Array, second: Array) -> float:
@@ -158,3 +179,13 @@ def differential_functioning(answers: Answers, groups: Any) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=names)
     significant = table.mh_p < _LEVEL / max(len(table), 1)
     return table.assign(flagged=significant & (table.mh_delta.abs() >= _LARGE_DELTA))
+
+
+def functioning_notes(table: pd.DataFrame) -> Iterator[Note]:
+    """A warning about the new form's flagged items, from both forms' tables by `form`."""
+    if len(table) and len(items := table["item"][table.flagged & (table.form == "new")].unique()):
+        message = (
+            f"Items that favour some subgroups over equally able others: {listed(items)}. Have "
+            "their content reviewed; “Item analysis” has the figures."
+        )
+        yield Note("differential_functioning", message, "warning", form="new")

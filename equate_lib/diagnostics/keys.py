@@ -9,7 +9,7 @@ The shapes and limits below are this project's own. They aim to hold under 1 sou
 benchmarks/audit.py measures that on real ones.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,8 +17,10 @@ import pandas as pd
 from scipy.special import logit, ndtri
 
 from equate_lib._util.arrays import Array
+from equate_lib.data import NeatData
 from equate_lib.diagnostics.item_analysis import COUNTED, OMITTED, OTHERS, Answers, correlation
 from equate_lib.diagnostics.reliability import coefficient_alpha
+from equate_lib.notes import Note
 
 # The log odds at which a key is likely wrong. An option's evidence overlaps the key's own, so the
 # limit is higher with it. This much less still earns a second look.
@@ -50,9 +52,28 @@ class DoubtedKey:
     option_share: float
     option_correlation: float
 
+    @property
+    def holds(self) -> bool:
+        """A pretest item counts for nobody, so it holds nothing."""
+        return self.likely and self.role in COUNTED
+
+    @property
+    def evidence(self) -> str:
+        text = (
+            f"The key of {'pretest ' * (self.role == 'pretest')}item {self.item} on the "
+            f"{self.form} form {'is likely' if self.likely else 'may be'} wrong: {self.share:.0%} "
+            f"of its marks were earned, and it correlates {self.correlation:z.2f} with the rest."
+        )
+        if self.option:
+            text += (
+                f" Option {self.option} looks right: {self.option_share:.0%} chose it, and it "
+                f"correlates {self.option_correlation:.2f}."
+            )
+        return text
+
 
 def doubted_keys(new: Answers, old: Answers) -> tuple[DoubtedKey, ...]:
-    """The doubts about either form, strongest first. Anchor items have the same name on both."""
+    """The doubts about either form, strongest first."""
     forms = {"new": _evidence(new), "old": _evidence(old)}
     found = [
         doubt
@@ -61,6 +82,30 @@ def doubted_keys(new: Answers, old: Answers) -> tuple[DoubtedKey, ...]:
         for doubt in _judged(form, forms[form], _fell(forms[form], forms[other]))
     ]
     return tuple(key for _, key in sorted(found, key=lambda pair: (not pair[1].likely, -pair[0])))
+
+
+def key_notes(keys: Sequence[DoubtedKey]) -> Iterator[Note]:
+    """The doubts that hold nothing, about items that are still in use."""
+    for key in keys:
+        if not key.holds and key.role in (*COUNTED, "pretest"):
+            message = f"{key.evidence} Ask its author to check it."
+            yield Note("doubtful_key", message, "warning", form=key.form)
+
+
+def rescored(
+    data: NeatData, answers: Mapping[str, Answers], keys: Sequence[DoubtedKey]
+) -> NeatData:
+    """The data with each of these items keyed as looks right or, failing that, credited."""
+    forms = []
+    for form, items in (("new", data.x_items), ("old", data.y_items)):
+        assert items is not None
+        responses = np.array(items.responses)
+        for key in (key for key in keys if key.form == form):
+            j = items.names.index(key.item)
+            right = (answers[form].choices[key.item] == key.option) if key.option else True
+            responses[:, j] = right * items.points[j]
+        forms.append(replace(items, responses=responses, parameters=None))
+    return NeatData.from_items(*forms, anchor=data.anchor, step=data.step)
 
 
 def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float, DoubtedKey]]:
@@ -76,7 +121,8 @@ def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float
     nobody = (items.share == 0) & (items.n >= _NOBODY_OF)
     likely = (suspect & (excess > 0)) | nobody
     outdone = popular & ((items.option_r - items.r) * np.sqrt(items.n / 2) > 2.5)
-    for item in items.index[likely | outdone | (suspect & (excess > -_SECOND_LOOK))]:
+    reversed_ = fell & (items.r < 0)
+    for item in items.index[likely | outdone | reversed_ | (suspect & (excess > -_SECOND_LOOK))]:
         row = items.loc[item]
         option = row.option if rival[item] else None
         measures = row.share, row.r, option, row.option_share, row.option_r
@@ -87,7 +133,7 @@ def _fell(items: pd.DataFrame, other: pd.DataFrame) -> Array:
     """Which anchor items are over a logit harder here than the rest imply, and beyond chance."""
     if not len(other):
         return np.zeros(len(items), dtype=bool)
-    pair = items[items.role == "anchor"], other[other.role == "anchor"]
+    pair = [form[form.role == "anchor"].set_index("twin") for form in (items, other)]
     here, there = (_logit(form.share, form.n) for form in pair)
     variance = [
         (2 + 2 * np.cosh(odds)) / form.n for odds, form in zip((here, there), pair, strict=True)
@@ -95,7 +141,7 @@ def _fell(items: pd.DataFrame, other: pd.DataFrame) -> Array:
     drop = (there - here).dropna()
     drop -= drop.median() if len(drop) else 0
     fell = drop > np.maximum(1, 3 * np.sqrt((variance[0] + variance[1])[drop.index]))
-    return items.index.isin(drop.index[fell])
+    return np.asarray(items.twin.isin(drop.index[fell]) & (items.role == "anchor"))
 
 
 def _evidence(answers: Answers) -> pd.DataFrame:
@@ -128,6 +174,7 @@ def _evidence(answers: Answers) -> pd.DataFrame:
     best = table[table.kind == "option"].sort_values("odds").drop_duplicates("item")
     best = best.set_index("item").assign(odds=lambda rows: -rows.odds)
     keys = table[table.kind == "key"].set_index("item").drop(columns="option")
+    keys["twin"] = [answers.twins.get(item, item) for item in keys.index]
     return keys.join(best[["share", "r", "odds"]].add_prefix("option_")).join(best.option)
 
 

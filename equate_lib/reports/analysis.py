@@ -1,6 +1,7 @@
 """Every number in a report, computed once from its settings."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.text import listed
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.decisions.comparisons import pass_rates
@@ -18,8 +20,17 @@ from equate_lib.decisions.scales import reportable
 from equate_lib.diagnostics.anchor_removal import drop_anchor_items
 from equate_lib.diagnostics.anchor_screen import AnchorScreen, screen_anchor
 from equate_lib.diagnostics.checks import check_data
+from equate_lib.diagnostics.holds import anchor_holds, key_holds, maximum_holds, with_reasons
 from equate_lib.diagnostics.invariance import Invariance, subgroup_invariance
-from equate_lib.ensembles.ensemble import EnsembleConversion
+from equate_lib.diagnostics.item_analysis import (
+    answers_of,
+    differential_functioning,
+    functioning_notes,
+    option_table,
+)
+from equate_lib.diagnostics.keys import DoubtedKey, doubted_keys, key_notes, rescored
+from equate_lib.diagnostics.precision import Precision, precision
+from equate_lib.diagnostics.suitability import bias_notes, expected_bias
 from equate_lib.errors import EquatingError, InputError
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, get_method
@@ -27,6 +38,7 @@ from equate_lib.notes import Note
 from equate_lib.reading.exam import read_exam
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.scale_tables import read_scale_table
+from equate_lib.reports.wording import raw_score
 from equate_lib.settings.report import Settings
 from equate_lib.uncertainty.bootstrap import Bootstrap, bootstrap
 from equate_lib.uncertainty.choice import equate_with_errors
@@ -34,6 +46,7 @@ from equate_lib.uncertainty.choice import equate_with_errors
 T = TypeVar("T")
 
 _QUICK_REPS, _SLOW_REPS = 1000, 200
+_FEWEST_FOR_IRT = 500
 _WITHOUT_ANCHOR = ("mean", "linear", "circle_arc", "equipercentile")
 
 
@@ -44,6 +57,8 @@ class Analysis:
         data: The data as equated: after `drop_items`.
         conversion: The chosen method's own result, unaltered.
         table: The table for reporting, which neither decreases nor leaves the scale.
+        keys: The doubts about keys, from every item that was read, whatever `drop_items` says.
+        holds: The questions for a person. Those that are `held` have not been accepted.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -66,6 +81,13 @@ class Analysis:
         self.name = self.method.label
         self.table = self._scaled(self.conversion)
         self.checks = check_data(self.data, self.method)
+        self.answers = answers_of(self.reading.data)
+        self.keys = doubted_keys(**self.answers) if self.answers else ()
+        holds = [*maximum_holds(self.data), *key_holds(self.keys)]
+        if self.screen is not None and self.method.name != "identity":
+            holds += anchor_holds(self.screen, self.set_aside)
+        self.holds = with_reasons(holds, settings.accept or {})
+        self.held = tuple(hold for hold in self.holds if hold.reason is None)
 
     def _scaled(self, conversion: Conversion) -> ScaleTable:
         given: Any = self.settings
@@ -86,29 +108,46 @@ class Analysis:
 
     @cached_property
     def compared(self) -> dict[str, Conversion]:
-        """The other methods' tables, by label."""
+        """The other methods' tables, by label, from the anchor items that the chosen one kept."""
         names = self.settings.compare
         if names is None and self.data.design == "neat":
             items = (self.data.x_items, self.data.y_items)
             scored = all(form is not None and form.dichotomous for form in items)
-            names = (*LEARNERS, *["3e"] * scored, "3e_plus")
+            many = min(float(group.n) for group in self.data.moments) >= _FEWEST_FOR_IRT
+            calibrated = ("irt_true_score", "3e") if many else ("3e",)
+            names = (*LEARNERS, "levine_linear", *calibrated * scored, "3e_plus")
         tables = {
-            name: self._attempt(name, lambda name=name: self._named(name)(self.data))  # type: ignore[misc]
+            name: self._attempt(name, lambda name=name: self._named(name)(self._kept))  # type: ignore[misc]
             for name in (_WITHOUT_ANCHOR if names is None else names)
             if name != self.name
         }
         return {name: table for name, table in tables.items() if table is not None}
+
+    @cached_property
+    def _kept(self) -> NeatData:
+        return drop_anchor_items(self.data, self.set_aside) if self.set_aside else self.data
+
+    @cached_property
+    def biases(self) -> dict[str, str]:
+        """Why each method compared is expected to be biased, if it is."""
+        return {name: expected_bias(self._kept, name) for name in self.compared}
+
+    @property
+    def suited(self) -> dict[str, Conversion]:
+        return {name: table for name, table in self.compared.items() if not self.biases[name]}
+
+    @cached_property
+    def suited_rates(self) -> pd.DataFrame:
+        rates = self.rates.to_frame()
+        return rates[rates.method.isin(list(self.suited))]
 
     def _named(self, name: str) -> Method:
         return get_method(name).seeded(self.settings.seed)
 
     @cached_property
     def all_tables(self) -> dict[str, Conversion]:
-        """The chosen method, those compared, its learners and, on like scales, no equating."""
+        """The chosen method, those compared and, on like scales, no equating."""
         tables = {self.name: self.conversion, **self.compared}
-        if isinstance(self.conversion, EnsembleConversion):
-            learners = self.conversion.learners.items()
-            tables |= {k: c for k, c in learners if k not in tables and not c.failed}
         if self.data.max_scores[0] == self.data.max_scores[1]:
             tables["identity"] = get_method("identity")(self.data)
         return tables
@@ -159,6 +198,11 @@ class Analysis:
         screenable = self.data.has_responses and self.data.design == "neat"
         return self._attempt("screen", lambda: screen_anchor(self.data)) if screenable else None
 
+    @property
+    def set_aside(self) -> tuple[str, ...]:
+        """The anchor items from which the method itself took their say."""
+        return tuple(self.conversion.details.get("set_aside", ()))
+
     @cached_property
     def other_anchors(self) -> dict[str, Conversion]:
         """The chosen method with the dropped items back, and without the flagged ones."""
@@ -193,6 +237,52 @@ class Analysis:
         return self._attempt("invariance", lambda: subgroup_invariance(self.data, x, y, **options))
 
     @cached_property
+    def subgroup_cuts(self) -> pd.DataFrame:
+        """By cut and `group`: the cut if the table moved by that subgroup's own difference."""
+        if self.invariance is None or not self.table.cuts:
+            return pd.DataFrame()
+        tables = {
+            str(group): Conversion.of(self.data, self.conversion.equated + difference.to_numpy())
+            for group, difference in self.invariance.differences.items()
+        }
+        rates = pass_rates(self.table, tables).to_frame().rename(columns={"method": "group"})
+        return rates[["cut", "group", "new_cut"]]
+
+    @cached_property
+    def precision(self) -> Precision | None:
+        cuts = self.cuts.to_frame().new_cut.dropna() if self.cuts else pd.Series()
+        return self._attempt("precision", lambda: precision(self.data, cut=dict(cuts[cuts > 0])))
+
+    @cached_property
+    def options(self) -> pd.DataFrame:
+        """Who chose each option. It gives the keys away, so it has a file of its own."""
+        return _by_form({form: option_table(own) for form, own in self.answers.items()})
+
+    @cached_property
+    def functioning(self) -> pd.DataFrame:
+        """Each item's differential functioning, on the forms that have subgroups."""
+        people = {form: self.reading.scores(form) for form in self.answers}
+        groups = {form: rows["group"] for form, rows in people.items() if "group" in rows}
+        return _by_form({f: differential_functioning(self.answers[f], groups[f]) for f in groups})
+
+    @property
+    def mendable(self) -> list[DoubtedKey]:
+        """The likely wrong keys to try rescoring. Crediting an old item would move the standard."""
+        return [key for key in self.keys if key.holds and (key.option or key.form == "new")]
+
+    @cached_property
+    def rescored(self) -> ScaleTable | None:
+        def table() -> ScaleTable:
+            data = rescored(self.reading.data, self.answers, self.mendable)
+            dropped = {*self.settings.drop_items, *(k.item for k in self.mendable if not k.option)}
+            assert data.x_items is not None
+            if out := [name for name in data.x_items.anchor_names if name in dropped]:
+                data = drop_anchor_items(data, out)
+            return self._scaled(self.method(data))
+
+        return self._attempt("rescoring", table) if self.mendable else None
+
+    @cached_property
     def candidates(self) -> pd.DataFrame:
         """Each new-form candidate's result. This alone is personal, and stays out of the pages."""
         people = self.reading.candidates("new")
@@ -206,14 +296,27 @@ class Analysis:
     def notes(self) -> tuple[Note, ...]:
         """Everything that bears on the chosen table, each matter once."""
         known = {note.code for note in self.data.notes}
-        notes = [*self.table.notes, *(n for n in self.checks.notes if n.code not in known)]
-        for part in (self.screen, self.invariance, self.cuts):
+        notes = [*key_notes(self.keys), *self._doubts_about_old_scale(), *self._doubts_about_cuts()]
+        notes += bias_notes(self.data, self.name)
+        notes += [*self.table.notes, *(n for n in self.checks.notes if n.code not in known)]
+        for part in (self.screen, self.invariance, self.cuts, self.precision):
             notes += part.notes if part is not None else ()
-        notes += [*self._doubts_about_old_scale(), *self._doubts_about_cuts()]
+        if any(key.likely and key.role == "anchor" for key in self.keys):
+            notes = [note for note in notes if note.code != "anchor_miskeyed"]
+        notes = [self._with_own_cuts(n) if n.code == "not_invariant" else n for n in notes]
+        notes += functioning_notes(self.functioning)
         if "invariance" in self.skipped:
             message = f"The subgroups could not be compared. {self.skipped['invariance']}"
             notes.append(Note("invariance_skipped", message, "warning"))
         return tuple(dict.fromkeys([*notes, *self.errors.notes]))
+
+    def _with_own_cuts(self, note: Note) -> Note:
+        if (cuts := self.subgroup_cuts).empty:
+            return note
+        cuts = cuts[cuts.cut == cuts.cut.iloc[0]]
+        own = listed(f"{raw_score(row.new_cut)} for {row.group}" for row in cuts.itertuples())
+        message = f"{note.message} Their own cuts for {cuts.cut.iloc[0]} would be {own}."
+        return replace(note, message=message)
 
     def _doubts_about_old_scale(self) -> Iterable[Note]:
         saved = self.old_scale.conversion if isinstance(self.old_scale, ScaleTable) else None
@@ -236,19 +339,25 @@ class Analysis:
                     "equate again before applying this cut to other candidates."
                 )
                 yield Note("cut_extrapolated", message, "warning")
-            rates = self.rates.to_frame()
-            others = rates[(rates.cut == name) & rates.method.isin(list(self.compared))]
-            if len(others) > 2 and (others.newly_pass.all() or others.newly_fail.all()):
-                side = "lower" if others.newly_pass.any() else "higher"
+            interval = self.cuts.to_frame().loc[name]
+            others = self.suited_rates.new_cut[self.suited_rates.cut == name]
+            lower, higher = (others < interval.lower).all(), (others > interval.upper).all()
+            if len(others) > 1 and (lower or higher):
                 message = (
-                    f"Every method compared gives a {side} cut for {name}. Have a psychometrician "
-                    "find out why before the cut is approved."
+                    f"Every other method that suits these data puts the cut for {name} "
+                    f"{'below' if lower else 'above'} its interval. Have a psychometrician find "
+                    "out why before the cut is approved."
                 )
                 yield Note("cut_stands_alone", message, "warning")
 
     @property
     def warnings(self) -> tuple[Note, ...]:
         return tuple(note for note in self.notes if note.level == "warning")
+
+
+def _by_form(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    filled = {form: table for form, table in tables.items() if len(table)}
+    return pd.concat(filled, names=["form"]).reset_index(level=0) if filled else pd.DataFrame()
 
 
 def _old_scale(path: Path, settings: Settings) -> tuple[pd.Series | ScaleTable, FileAccount]:

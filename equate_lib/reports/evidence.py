@@ -61,9 +61,6 @@ def checks(a: Analysis) -> Iterator[Block]:
     marked = tuple(np.flatnonzero(frame.status == "warning").tolist())
     columns = {"label": "Check", "finding": "Finding", "guide": "Guide", "status": "Status"}
     yield Table.of("", frame, columns, marked=marked, name="checks")
-    if remarks := [note for note in a.notes if note.level == "info" and note.code != "file_read"]:
-        yield Heading("For the record", level=3)
-        yield from (Text(note.message, style="small") for note in remarks)
 
 
 def anchor(a: Analysis) -> Iterator[Block]:
@@ -115,7 +112,10 @@ def _other_anchors(a: Analysis) -> Iterator[Block]:
     caption = "The same method with another anchor: the change in candidates' equated scores."
     yield Table.of(caption, frame, columns, name="anchor_effect")
     curves = {label: table.equated for label, table in tables.items()}
-    yield Table.export("anchor_conversions", pd.DataFrame({"score": a.by_score.score, **curves}))
+    if not a.held:
+        yield Table.export(
+            "anchor_conversions", pd.DataFrame({"score": a.by_score.score, **curves})
+        )
 
 
 def subgroups(a: Analysis) -> Iterator[Block]:
@@ -137,6 +137,10 @@ def subgroups(a: Analysis) -> Iterator[Block]:
     columns |= {"rms_difference": "Typical difference|.2f", "noise": "From chance alone|.2f"}
     caption = "Each subgroup that is large enough: its candidates, and its distance from everyone."
     yield Table.of(caption, groups, columns, name="subgroups")
+    if len(cuts := a.subgroup_cuts):
+        columns = {"group": "Subgroup", "cut": "Cut for", "new_cut": "Its own cut|g"}
+        caption = "The cuts if the recommended table were moved by each subgroup's difference."
+        yield Table.of(caption, cuts, columns, name="subgroup_cuts")
     yield figure(
         lambda ax: diagnostics.invariance(result, ax=ax),
         "How far the subgroups' conversions lie from everyone's, against what chance would give.",

@@ -1,52 +1,125 @@
-"""The first page, in plain words, and the last: how to reproduce the report, and who signs it."""
+"""The first page: the result in plain words, or what holds it."""
 
-import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
-from hashlib import sha256
-from importlib.metadata import version
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
-from equate_lib._util.version import __version__
+from equate_lib._util.text import listed
 from equate_lib.decisions.comparisons import compare_conversions, pass_rates
+from equate_lib.diagnostics.suitability import explained
+from equate_lib.reports import messages
 from equate_lib.reports.analysis import Analysis
 from equate_lib.reports.blocks import Block, Heading, Table, Text
-from equate_lib.reports.spreadsheets import csv_file
 from equate_lib.reports.wording import counted, equated_column, raw_score, span, title
 from equate_lib.settings.examples import EXAMPLES
-from equate_lib.settings.files import settings_text
-from equate_lib.storage import plain
 
 _EXCERPT_ROWS = 7
+_SCALES = {"raw": "old form", "scale": "reporting scale"}
+# What an A4 page holds under its title, in the format with the largest type.
+_PAGE_LINES, _LINE_LETTERS = 47, 105
 
 
 def heading(a: Analysis) -> Iterator[Block]:
     today = date.today()
-    yield Heading(a.settings.title, level=1)
+    yield Heading("Draft: " * bool(a.held) + a.settings.title, level=1)
     yield Text(f"Prepared on {today.day} {today:%B %Y}.", style="small")
 
 
-def findings(a: Analysis) -> Iterator[Block]:
-    given = a.settings
-    if given.synthetic:
+def findings(a: Analysis) -> list[Block]:
+    """As much as fits a page: the excerpt goes first, and then the later messages."""
+    top = [*_banners(a), Heading("Findings"), *(_the_holds(a) if a.held else _the_result(a))]
+    worry = Heading("What to worry about", level=3)
+    calm = "" if a.warnings or a.holds else "None of the checks raised a warning. "
+    end = [] if a.held else [*_other_anchors(a), Text(calm + _unchecked(a))]
+    decided, warned = messages.decisions(a), [messages.warning(note) for note in a.warnings]
+    room = _PAGE_LINES - _lines([*top, worry, *end])
+    excerpt = [] if a.held or len(a.table.cuts) > 1 else [_excerpt(a)]
+    if _lines([*excerpt, *decided, *warned]) > room:
+        excerpt = []
+    if _lines([*decided, *warned]) > room and _lines(decided) > room / 2:
+        text = f"“Every message” lists {counted(len(decided), 'decision')} about items and holds."
+        decided = [Text(text, "Decisions.")]
+    shown = warned
+    for n in reversed(range(len(warned))):
+        if _lines([*decided, *shown]) > room:
+            shown = [*warned[:n], messages.overflow(list(a.warnings[n:]))]
+    return [*top, *excerpt, *decided, *[worry] * bool(shown or end), *shown, *end]
+
+
+def _lines(blocks: Iterable[Block]) -> float:
+    def height(block: Block) -> float:
+        if isinstance(block, Table):
+            return len(block.rows) + ceil(len(block.caption) / _LINE_LETTERS) + 3
+        if isinstance(block, Text):
+            letters = len(block.lead) + len(block.text)
+            return ceil(letters / _LINE_LETTERS) + (1.4 if block.style == "banner" else 0.6)
+        return 2
+
+    return sum(map(height, blocks))
+
+
+def _banners(a: Analysis) -> Iterator[Text]:
+    if a.held:
+        text = "It gives no table to publish and no candidates' results, and must not be signed."
+        yield Text(text, "This report is a draft.", "banner")
+    if a.settings.synthetic:
         text = "They were simulated or constructed, and describe no exam that took place."
         yield Text(text, "These data are synthetic.", "banner")
-    if given.example:
-        yield Text(f"{EXAMPLES[given.example]} Any cut is only an illustration.", style="banner")
-    yield Heading("Findings")
+    if example := a.settings.example:
+        yield Text(f"{EXAMPLES[example]} Any cut is only an illustration.", style="banner")
+
+
+def _the_holds(a: Analysis) -> Iterator[Text]:
+    shown = messages.open_holds(a)[:5]
+    yield from shown
+    if more := len(a.held) - len(shown):
+        yield Text("See “Every message”.", f"And {counted(more, 'more hold')}.", "warning")
+    if a.rescored is not None:
+        yield Text(_rescoring(a), "What rescoring would do.")
+    yield from _other_anchors(a)
+    yield Text(
+        "Settle each question, and run the report again. If all is in order as it stands, say why "
+        f'with the setting accept, as in --accept "{a.held[0].name}=your reason". The report '
+        "will print the reason.",
+        "To release the results.",
+    )
+
+
+def _rescoring(a: Analysis) -> str:
+    assert a.rescored is not None
+    changes = (
+        f"{key.item} " + (f"keyed {key.option}" if key.option else "credited to everyone")
+        for key in a.mendable
+    )
+    before, after = (
+        np.average(table.equated, weights=table.conversion.x_frequencies)
+        for table in (a.table, a.rescored)
+    )
+    text = (
+        f"With {listed(changes, 4)}, the average candidate's score would be worth {after:.1f} on "
+        f"the old form, in place of {before:.1f}."
+    )
+    if a.table.cuts:
+        now, then = (
+            pass_rates(t, [t.conversion]).to_frame().iloc[0] for t in (a.table, a.rescored)
+        )
+        text += (
+            f" The cut for {now.cut} would be {raw_score(then.new_cut)} and {then.passed:,.0f} "
+            f"would reach it, in place of {raw_score(now.new_cut)} and {now.passed:,.0f}."
+        )
+    return text
+
+
+def _the_result(a: Analysis) -> Iterator[Block]:
     yield Text(_the_table(a), "The recommended table")
-    yield from _the_cuts(a)
+    yield _the_cuts(a) if len(a.table.cuts) > 1 else _the_cut(a)
     yield from _without_result(a)
     yield Text(_how_sure(a), "How sure.")
-    yield _excerpt(a)
-    yield Heading("What to worry about", level=3)
-    for note in a.warnings:
-        yield Text(note.message, style="warning")
-    yield from _other_anchors(a)
-    unchecked = _unchecked(a)
-    yield Text(unchecked if a.warnings else f"None of the checks raised a warning. {unchecked}")
+    if a.compared:
+        yield Text(_other_methods(a), "Other methods.")
 
 
 def _the_table(a: Analysis) -> str:
@@ -70,27 +143,47 @@ def _the_table(a: Analysis) -> str:
     return f"{text}, which makes the new form {shown:.1f} points {verdict} on average."
 
 
-def _the_cuts(a: Analysis) -> Iterator[Text]:
+def _the_cut(a: Analysis) -> Text:
     if a.cuts is None:
-        yield Text("None was given, so this report passes and fails nobody.", "The cut.")
-        return
-    size = counted(a.by_score.examinees.sum(), "candidate")
-    for name, cut in a.cuts.to_frame().iterrows():
-        source = "on the old form" if cut.on == "raw" else "on the reporting scale"
-        lead = "The cut" if len(a.table.cuts) == 1 and name == "pass" else f"The cut for {name}"
-        if pd.isna(cut.new_cut):
-            text = f"No score on the new form meets the standard of {cut.given:g} {source}."
-            yield Text(text, f"{lead} is out of reach.")
-            continue
-        text = (
-            f"That is the lowest raw score that meets the standard of {cut.given:g} {source}. "
-            f"Of the {size}, {cut.passed:,.0f} ({cut.pass_rate:.1%}) reach it."
-        )
-        if others := int((a.candidates.score.notna() & ~a.candidates.used).sum()):
-            text += (
-                f" This leaves out {counted(others, 'candidate')} with a total but no anchor score."
-            )
-        yield Text(text, f"{lead} is {cut.new_cut:g} on the new form.")
+        return Text("None was given, so this report passes and fails nobody.", "The cut.")
+    ((name, cut),) = a.cuts.to_frame().iterrows()
+    lead = "The cut" if name == "pass" else f"The cut for {name}"
+    standard = f"the standard of {cut.given:g} on the {_SCALES[cut.on]}"
+    if pd.isna(cut.new_cut):
+        return Text(f"No score on the new form meets {standard}.", f"{lead} is out of reach.")
+    text = (
+        f"That is the lowest raw score that meets {standard}. Of the "
+        f"{counted(a.by_score.examinees.sum(), 'candidate')}, {cut.passed:,.0f} "
+        f"({cut.pass_rate:.1%}) reach it.{_not_counted(a)}"
+    )
+    return Text(text, f"{lead} is {cut.new_cut:g} on the new form.")
+
+
+def _the_cuts(a: Analysis) -> Table:
+    frame = a.cuts.to_frame()
+    frame["interval"] = [_scores(row) for row in frame[["lower", "upper"]].to_numpy()]
+    if len(rates := a.suited_rates):
+        frame["others"] = rates.groupby("cut").new_cut.agg(_scores)
+    columns = {"cut": "Cut for", "given": "Standard|g", "new_cut": "New-form cut|g"}
+    columns |= {"passed": "Reach it|,.0f", "pass_rate": "Rate|.1%", "interval": "95% interval|s"}
+    columns |= {"in_doubt": "In doubt|,.0f", "others": "Suitable methods|s"}
+    caption = (
+        "Each cut is the lowest raw score on the new form that meets the standard on the "
+        f"{_SCALES[frame.on.iloc[0]]}.{_not_counted(a)}"
+    )
+    return Table.of(caption, frame.reset_index(), columns)
+
+
+def _scores(cuts: Iterable[float]) -> str:
+    """The range of some cuts, of which a blank one is out of reach."""
+    ordered = np.sort(np.asarray(cuts, dtype=float))
+    return span(raw_score(ordered[0]), raw_score(ordered[-1]))
+
+
+def _not_counted(a: Analysis) -> str:
+    others = int((a.candidates.score.notna() & ~a.candidates.used).sum())
+    text = f" This leaves out {counted(others, 'candidate')} with a total but no anchor score."
+    return text * bool(others)
 
 
 def _without_result(a: Analysis) -> Iterator[Text]:
@@ -116,32 +209,44 @@ def _how_sure(a: Analysis) -> str:
         ]
     if a.errors.kind == "fixed_weights":
         parts.append("This treats the ensemble's weights as known, so it may be too hopeful.")
-    for name, cut in a.cuts.to_frame().iterrows() if a.cuts else ():
-        which = "the cut" if len(a.table.cuts) == 1 else f"the cut for {name}"
+    if len(a.table.cuts) == 1:
+        cut = a.cuts.to_frame().iloc[0]
         low, high = raw_score(cut.lower), raw_score(cut.upper)
         if low != high:
             parts.append(
-                f"Chance could put {which} anywhere from {low} to {high} (95% interval), which "
+                f"Chance could put the cut anywhere from {low} to {high} (95% interval), which "
                 f"leaves {counted(cut.in_doubt, 'candidate')} in doubt."
             )
         elif typical >= 1e-9:
-            parts.append(f"In {cut.same_cut:.0%} of resamples {which} stayed the same.")
-        rates = a.rates.to_frame()
-        rates = rates[(rates.cut == name) & rates.method.isin(list(a.compared))]
-        if len(rates):
-            low, high = map(raw_score, (rates.new_cut.min(), rates.new_cut.max(skipna=False)))
-            reach = span(f"{rates.pass_rate.min():.1%}", f"{rates.pass_rate.max():.1%}")
-            parts.append(
-                f"By {counted(len(rates), 'other method')}, {which} would be {span(low, high)} "
-                f"and {reach} would reach it, which changes {_changed(rates.changed.max())}."
-            )
-    if a.compared and a.cuts is None:
-        gaps = compare_conversions(a.compared, a.conversion).to_frame().rms
+            parts.append(f"In {cut.same_cut:.0%} of resamples the cut stayed the same.")
+    if (quality := a.precision) is not None:
         parts.append(
-            f"By {counted(len(gaps), 'other method')}, an equated score would typically lie "
-            f"{span(f'{gaps.min():.2f}', f'{gaps.max():.2f}')} points away."
+            f"A candidate's own score has a measurement error of {quality.sem:.1f} points."
         )
+        if quality.consistency is not None:
+            parts.append(
+                f"On a parallel form, {quality.consistency:.0%} would get the same result again."
+            )
     return " ".join(parts)
+
+
+def _other_methods(a: Analysis) -> str:
+    total, suited = counted(len(a.compared), "other method"), len(a.suited)
+    text = f"Of {total}, {suited or 'none'} {'suits' if suited < 2 else 'suit'} these data."
+    by = f" By {listed(map(title, a.suited)) if suited < 4 else 'those'},"
+    if len(a.table.cuts) == 1 and len(rates := a.suited_rates):
+        most = rates.changed.max()
+        changed = f"at most {counted(most, 'result')}" if most else "nobody's result"
+        text += f"{by} the cut would be {_scores(rates.new_cut)}, which changes {changed}."
+    elif suited:
+        gaps = compare_conversions(a.suited, a.conversion).to_frame().rms
+        apart = span(f"{gaps.min():.2f}", f"{gaps.max():.2f}")
+        text += f"{by} an equated score would typically lie {apart} points away."
+    for bias in dict.fromkeys(filter(None, a.biases.values())):
+        names = [title(name) for name, own in a.biases.items() if own == bias]
+        text += f" Expect bias from {len(names)} ({listed(names, 3)}), as such methods"
+        text += f" {explained(a.data, bias)}."
+    return text
 
 
 def _other_anchors(a: Analysis) -> Iterator[Text]:
@@ -151,7 +256,8 @@ def _other_anchors(a: Analysis) -> Iterator[Text]:
             f"{label}, equated scores would on average be {abs(gap):.2f} points "
             f"{'higher' if gap > 0 else 'lower'}."
         )
-        for row in pass_rates(a.table, {label: table}).to_frame().itertuples() if a.cuts else ():
+        if a.cuts:
+            row = pass_rates(a.table, {label: table}).to_frame().iloc[0]
             text += (
                 f" The cut for {row.cut} would be {raw_score(row.new_cut)}, which changes "
                 f"{counted(row.changed, 'result')}."
@@ -159,18 +265,11 @@ def _other_anchors(a: Analysis) -> Iterator[Text]:
         yield Text(text)
 
 
-def _changed(most: int) -> str:
-    return f"at most {counted(most, 'result')}" if most else "nobody's result"
-
-
 def _excerpt(a: Analysis) -> Table:
     rows = a.by_score
     cuts = a.cuts.to_frame().new_cut.dropna() if a.cuts else pd.Series()
-    at_cut = np.flatnonzero(rows.score.isin(cuts))
-    if at_cut.size:
-        reach = max(1, 3 // at_cut.size)
-        near = np.abs(np.arange(len(rows))[:, None] - at_cut + 0.5).min(axis=1) < reach
-        rows, where = rows[near], "near the cut" + "s" * (at_cut.size > 1)
+    if (at_cut := np.flatnonzero(rows.score.isin(cuts))).size:
+        rows, where = rows.iloc[max(at_cut[0] - 3, 0) : at_cut[0] + 3], "near the cut"
     else:
         shares = rows.examinees.cumsum() / rows.examinees.sum()
         picked = np.searchsorted(shares, np.linspace(0.02, 0.98, _EXCERPT_ROWS))
@@ -196,44 +295,3 @@ def _unchecked(a: Analysis) -> str:
     if a.screen is None:
         text += " The anchor items were not screened, as that needs each candidate's item scores."
     return text
-
-
-def record(a: Analysis) -> Iterator[Block]:
-    yield Heading("Inputs and settings")
-    files = [(file.role, file.name, file.sha256) for file in a.files if file.sha256]
-    frame = pd.DataFrame(files, columns=["role", "name", "sha256"])
-    caption = "The files that were read. Any change to a file changes its checksum."
-    yield Table.of(caption, frame, {"name": "File", "role": "Read as", "sha256": "SHA-256"})
-    yield Text(
-        "These settings, with the same files and versions, give the same numbers. The file "
-        "rerun.yml holds them with the files' locations."
-    )
-    shown = a.settings.for_readers() | {"reps": a.reps}
-    yield Text(settings_text(shown).strip(), style="code")
-    used = {k: v for k, v in plain(a.conversion.settings).items() if k not in ("rng", "se_reps")}
-    if used:
-        options = "; ".join(f"{name} = {_listed(value)}" for name, value in used.items())
-        yield Text(f"{options}.", "The method's options, defaults included:", "small")
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "pandas"))
-    versions = f"equate-lib {__version__}, Python {platform.python_version()}, {packages}."
-    yield Text(versions, "Versions:", "small")
-
-
-def _listed(value: object) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
-def sign_off(a: Analysis) -> Iterator[Block]:
-    yield Heading("Sign-off")
-    text = f"We have read this report and its {counted(len(a.warnings), 'warning')}"
-    text = text if a.warnings else "We have read this report"
-    text += f", and approve the conversion table by the method “{title(a.name)}”"
-    cuts = a.cuts.to_frame().new_cut.dropna() if a.cuts else pd.Series()
-    if len(cuts):
-        named = " and ".join(f"{score:g} for {name}" for name, score in cuts.items())
-        text += f", under which the new form needs a raw score of {named}"
-    yield Text(f"{text}.")
-    digest = sha256(csv_file(a.by_score)).hexdigest()
-    yield Text(f"The SHA-256 checksum of its file, conversion.csv, is {digest}.", style="small")
-    rows = tuple((role, "", "", "") for role in ("Prepared by", "Checked by", "Approved by"))
-    yield Table("", ("Role", "Name", "Signature", "Date"), rows, (False,) * 4, form=True)

@@ -12,6 +12,7 @@ import pandas as pd
 from equate_lib._util.text import public, with_text
 from equate_lib._util.validators import require_choice
 from equate_lib.data.conversion import Conversion
+from equate_lib.diagnostics.holds import Hold
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 from equate_lib.reports import documents, web
@@ -19,6 +20,7 @@ from equate_lib.reports.analysis import Analysis
 from equate_lib.reports.blocks import Block, Table
 from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.spreadsheets import csv_file, workbook
+from equate_lib.reports.wording import coded
 from equate_lib.settings.files import settings_text
 from equate_lib.settings.report import Settings
 from equate_lib.settings.table import READING
@@ -29,22 +31,25 @@ _MOST_CANDIDATES_IN_EXCEL = 50_000
 
 def _sections() -> dict[str, Callable[[Analysis], Iterable[Block]]]:
     # These draw figures, so they are loaded only when a report is made.
-    from equate_lib.reports import evidence, findings, results
+    from equate_lib.reports import evidence, findings, items, messages, record, results
 
     builders = (
         findings.heading,
         findings.findings,
         evidence.data,
+        messages.messages,
         evidence.checks,
+        items.items,
         evidence.anchor,
         evidence.subgroups,
         results.methods,
         results.weights,
         results.errors,
         results.cuts,
+        items.precision,
         results.tables,
-        findings.record,
-        findings.sign_off,
+        record.record,
+        record.sign_off,
     )
     return {builder.__name__: builder for builder in builders}
 
@@ -85,18 +90,30 @@ class Report:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        """Everything that bears on the table. The warnings are on the first page."""
-        return self._analysis.notes
+        """Everything that bears on the table, starting with the holds."""
+        return (*(hold.note for hold in self.holds), *self._analysis.notes)
+
+    @property
+    def holds(self) -> tuple[Hold, ...]:
+        """What makes the report a draft. Each has a `code`, a `message` and a `name` to accept."""
+        return self._analysis.held
 
     def to_frame(self) -> pd.DataFrame:
-        """The conversion table, as in conversion.csv."""
+        """The conversion table, as in conversion.csv. A draft has none, and raises InputError."""
+        if self.holds:
+            raise InputError(
+                f"The results are held. {' '.join(hold.message for hold in self.holds)} If all is "
+                "in order, say why with ",
+                Setting("accept", repr(f"{self.holds[0].name}=your reason")),
+            )
         return self._analysis.by_score.copy()
 
     def section(self, name: str) -> web.Section:
         """One section, for a notebook to display.
 
-        The names are heading, findings, data, checks, anchor, subgroups, methods, weights, errors,
-        cuts, tables, record and sign_off. One that does not apply is empty.
+        The names are heading, findings, data, messages, checks, items, anchor, subgroups, methods,
+        weights, errors, cuts, precision, tables, record and sign_off. One that does not apply is
+        empty.
         """
         return web.Section(tuple(filter(_on_page, self._blocks(name))))
 
@@ -127,6 +144,7 @@ class Report:
             if name in self._settings.formats:
                 files[f"report.{name}"] = typeset(title, pages)
         main = {"conversion": analysis.by_score, "raw_to_scale": analysis.table.to_frame()}
+        main = {} if self.holds else main
         others = {b.name: b.frame for b in blocks if isinstance(b, Table) and b.name}
         tables = {
             name: frame if name in main else frame.map(partial(with_text, public))
@@ -136,6 +154,14 @@ class Report:
         for name, frame in tables.items():
             files[f"{name}.csv" if name in main else f"tables/{name}.csv"] = csv_file(frame)
         files["tables.xlsx"] = workbook(tables)
+        if len(options := analysis.options):
+            files["options.csv"] = csv_file(options.map(partial(with_text, public)))
+        files["rerun.yml"] = rerun_file(self._settings, folder)
+        return files if self.holds else files | self._results()
+
+    def _results(self) -> dict[str, bytes]:
+        """The files that a hold keeps back, besides the tables."""
+        analysis, files = self._analysis, {}
         if len(candidates := analysis.candidates):
             files["candidates.csv"] = csv_file(candidates)
         if 0 < len(candidates) <= _MOST_CANDIDATES_IN_EXCEL:
@@ -143,7 +169,6 @@ class Report:
         with TemporaryDirectory() as scratch:
             analysis.table.save(saved := Path(scratch, "table.json"))
             files["next_year.json"] = saved.read_bytes()
-        files["rerun.yml"] = rerun_file(self._settings, folder)
         return files
 
     def _summary(self) -> pd.DataFrame:
@@ -151,16 +176,18 @@ class Report:
         analysis = self._analysis
         x, y = (int(group.n) for group in analysis.data.moments)
         row = {"method": analysis.name, "new_candidates": x, "old_candidates": y}
-        if analysis.cuts:
+        if analysis.cuts and not self.holds:
             lowest = analysis.cuts.to_frame().iloc[0]
             row |= {"cut": lowest.new_cut, "pass_rate": lowest.pass_rate}
         row["warnings"] = len(analysis.warnings)
-        row["messages"] = "\n".join(note.message for note in analysis.warnings)
+        row["messages"] = "\n".join(map(coded, analysis.warnings))
+        row["holds"] = "\n".join(f"{hold.message} [{hold.name}]" for hold in self.holds)
         return pd.DataFrame([row])
 
     def __repr__(self) -> str:
-        head = f"Report by {self._analysis.name}: {self._settings.title}"
-        return public("\n".join([head, *map(str, self._analysis.warnings)]))
+        head = f"{'Draft' if self.holds else 'Report'} by {self._analysis.name}: "
+        warnings = (str(note) for note in self.notes if note.level == "warning")
+        return public("\n".join([head + self._settings.title, *warnings]))
 
 
 def _on_page(block: Block) -> bool:

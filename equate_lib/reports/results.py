@@ -7,6 +7,7 @@ import pandas as pd
 
 from equate_lib.decisions.comparisons import compare_conversions
 from equate_lib.ensembles.ensemble import EnsembleConversion
+from equate_lib.methods.registry import method_names
 from equate_lib.plots import conversions, decisions, ensembles
 from equate_lib.reports.analysis import Analysis
 from equate_lib.reports.blocks import Block, Heading, Table, Text
@@ -38,6 +39,8 @@ def methods(a: Analysis) -> Iterator[Block]:
         f"methods lie within {differences.dtm:g} points of each other (the difference that "
         "matters), the choice is of little consequence. This section shows their own results, "
         "before any were held within the scale."
+        + " The anchor items that were set aside are left out for all."
+        * bool(a.set_aside)
     )
     cuts = a.cuts.to_frame().new_cut.dropna().tolist() if a.cuts else []
     yield figure(
@@ -51,19 +54,24 @@ def methods(a: Analysis) -> Iterator[Block]:
         ", ".join(dict.fromkeys(_FAULTS[n.code] for n in table.notes if n.code in _FAULTS))
         for table in a.all_tables.values()
     ]
+    frame["expected_bias"] = frame.method.map(a.biases)
     columns = {"title": "Method", "mean": "Average|z.2f", "rms": "Typical|.2f"}
-    columns |= {"largest": "Largest|.2f", "beyond_dtm": "Matters for|.0%", "remarks": "Remarks"}
+    columns |= {"largest": "Largest|.2f", "beyond_dtm": "Matters for|.0%"}
+    columns |= {"expected_bias": "Biased by", "remarks": "Remarks"}
+    rows = f"The recommended method, {counted(len(a.compared), 'other method')}"
+    rows += " and no equating" * (len(frame) > len(a.compared) + 1)
     caption = (
-        "Differences from the recommended method over the new form's candidates, in points, and "
-        "the share of candidates for whom the difference matters."
+        f"{rows}: differences from the first over the new form's candidates, in points, and the "
+        "share of candidates for whom the difference matters."
     )
     yield Table.of(caption, frame, columns, marked=(0,), name="method_differences")
     for name, reason in a.skipped.items():
-        if name not in ("screen", "anchors", "invariance"):
+        if name in method_names():
             yield Text(reason, f"{title(name)} gave no table.", "small")
     tables = pd.DataFrame({label: table.equated for label, table in a.all_tables.items()})
     yield _at_typical_scores(a, "What each method makes of some typical scores.", tables, "z.2f")
-    yield Table.export("methods", pd.concat([a.by_score.score, tables], axis=1))
+    if not a.held:
+        yield Table.export("methods", pd.concat([a.by_score.score, tables], axis=1))
 
 
 def _at_typical_scores(a: Analysis, caption: str, by_method: pd.DataFrame, spec: str) -> Table:
@@ -92,6 +100,9 @@ def weights(a: Analysis) -> Iterator[Block]:
     )
     yield _at_typical_scores(a, "The weights at some typical scores.", result.weights, ".0%")
     yield Table.export("weights", result.weights.reset_index())
+    if not a.held:
+        own = {label: table.equated for label, table in result.learners.items()}
+        yield Table.export("learners", pd.DataFrame({"score": a.by_score.score, **own}))
     if np.isfinite(noise := getattr(result, "monte_carlo_error", np.nan)).all():
         typical = np.sqrt(np.average(noise**2, weights=a.by_score.examinees))
         amount = f"{typical:.2f}" if typical >= 0.01 else "less than 0.01"
@@ -140,6 +151,8 @@ def cuts(a: Analysis) -> Iterator[Block]:
 
 
 def tables(a: Analysis) -> Iterator[Block]:
+    if a.held:
+        return
     yield Heading("The conversion table", new_page=True)
     scaled = a.old_scale is not None
     if not scaled:

@@ -62,7 +62,8 @@ def run_reports(
         for name, exam in exams.items():
             try:
                 settings = Settings.of({**exam, "out": out / name})
-                rows[name] |= run_report(settings, inputs) | {"status": "done"}
+                rows[name] |= run_report(settings, inputs)
+                rows[name]["status"] = "held" if rows[name]["holds"] else "done"
             except Exception as error:
                 fault = f"{type(error).__name__}: {error}".partition("\n")[0]
                 message = public(str(error) if isinstance(error, EquatingError) else fault)
@@ -72,7 +73,7 @@ def run_reports(
             done(rows[name])
     finally:
         # After an interruption, too, the summary must describe the folders beside it.
-        summary = pd.DataFrame(rows.values(), columns=[*_SUMMARY, "warnings", "messages"])
+        summary = pd.DataFrame(rows.values(), columns=[*_SUMMARY, "warnings", "messages", "holds"])
         if (summary.status != "not run").any():
             folder.publish({"summary.csv": csv_file(summary)})
     return summary

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from equate_lib.decisions.scale_tables import ScaleTable
+from equate_lib.notes import Note
 from equate_lib.plots.pictures import png
 from equate_lib.plots.style import method_title
 from equate_lib.reports.blocks import Figure
@@ -39,6 +40,10 @@ def counted(number: float, noun: str) -> str:
     ('1 candidate', '1,200 candidates')
     """
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
+def coded(note: Note) -> str:
+    return f"{note.message} [{note.code}]"
 
 
 def raw_score(score: float) -> str:

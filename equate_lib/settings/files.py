@@ -12,6 +12,7 @@ from equate_lib.equating import DEFAULT_METHOD
 from equate_lib.errors import InputError
 from equate_lib.settings.report import is_file
 from equate_lib.settings.table import REPORT, require_known
+from equate_lib.settings.values import reasons
 
 _FORMAT_VERSION = 1
 _LARGEST_BYTES = 1_000_000
@@ -47,6 +48,9 @@ def overridden(*layers: Mapping[str, Any]) -> dict[str, Any]:
             replaced |= {"cut", "scale_cut"}
         if "method" in layer and layer["method"] != merged.get("method", DEFAULT_METHOD):
             replaced.add("options")
+        if layer.get("accept") and merged.get("accept"):
+            earlier, later = (reasons("accept", given["accept"]) for given in (merged, layer))
+            layer = {**layer, "accept": earlier | later}
         merged = {name: value for name, value in merged.items() if name not in replaced} | {**layer}
     return merged
 

@@ -101,11 +101,16 @@ class Evidence:
     )
     compare: tuple[str, ...] | None = option(
         v.names,
-        "The methods to set beside it. By default the eight learners, `3e_plus` and, with "
-        "right-or-wrong items, `3e`.",
+        "The methods to set beside it. By default the eight learners, `levine_linear`, `3e_plus` "
+        "and, with right-or-wrong items, `3e` and (from 500 candidates a form) `irt_true_score`.",
     )
     drop_items: tuple[str, ...] = option(
         v.names, "Items to take out of the anchor, by their names on the new form.", ()
+    )
+    accept: Mapping[str, str] | None = option(
+        v.reasons,
+        "Holds to release, each by the name that the draft gives it, with a reason that the report "
+        'prints. As flags: `--accept "wrong_key:new:Q7=The author confirmed it"`, one each.',
     )
 
 

@@ -138,6 +138,13 @@ def cuts(name: str, value: Any) -> dict[str, float]:
     return found if isinstance(found, dict) else {"pass": found}
 
 
+def reasons(name: str, value: Any) -> dict[str, str]:
+    given = {label: text(name, why or "").strip() for label, why in pairs(name, value).items()}
+    if not all(given.values()):
+        raise refusal(name, value, "must give a reason in words after each name.")
+    return given
+
+
 def method_options(name: str, value: Any) -> dict[str, Any]:
     options = {label: typed(item) for label, item in pairs(name, value).items()}
     for option, setting in (("rng", "seed"), ("se_reps", "reps")):

@@ -97,7 +97,7 @@ def test_surprises_get_a_message_too(error, status, message, monkeypatch, capsys
 
 
 def test_every_setting_has_a_flag():
-    names = [n for n in REPORT if n not in ("new", "old", "options", "synthetic")]
+    names = [n for n in REPORT if n not in ("new", "old", "options", "accept", "synthetic")]
     flags = [f"--{name.replace('_', '-')}={name}" for name in names]
     given = report.make_context("report", ["--synthetic", *flags]).params
     assert given["synthetic"]

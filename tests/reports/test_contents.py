@@ -98,7 +98,7 @@ def test_hard_data_give_a_fit_table_and_say_why(exam, inputs, pair, method, expe
     assert table.equated.between(0, 36).all()
     assert ((table.lower <= table.equated) & (table.equated <= table.upper)).all()
     assert ((table.equated != table.unadjusted) <= (table["flags"] != "")).all()
-    assert expected in said(report, "findings") + said(report, "checks")
+    assert expected in said(report, "findings") + said(report, "messages")
 
 
 def test_a_cut_that_rests_on_nobody_or_on_one_method_is_a_warning(exam):
@@ -167,12 +167,14 @@ def miskeyed(tmp_path_factory):
     )
     files = {"new": folder / "new.csv", "old": folder / "old.csv"}
     settings = files | {"anchor": "external", "group_column": "campus", "cut": 10}
+    settings["accept"] = {"wrong_key:new:v03": "It is wrong on purpose"}
     return settings, eq.equate(sound, "tucker_linear").equated
 
 
 def test_a_flagged_item_is_shown_with_and_without(exam, miskeyed, tmp_path):
     settings, without = miskeyed
-    report = Report(**exam | settings)
+    accept = settings["accept"] | {"anchor_outlier:v03": "So is this"}
+    report = Report(**exam | settings | {"accept": accept})
     report.write(tmp_path)
     assert "v03" in said(report, "findings")
     tables = pd.read_csv(tmp_path / "tables" / "anchor_conversions.csv")

@@ -1,0 +1,99 @@
+"""Questions that only a person can answer. While one is open, a report is a draft."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from equate_lib._util.text import listed
+from equate_lib.data import NeatData
+from equate_lib.diagnostics.anchor_screen import AnchorScreen
+from equate_lib.diagnostics.keys import DoubtedKey
+from equate_lib.errors import InputError, Setting
+from equate_lib.notes import Note
+
+# Even on a hard exam, the best candidate earns more than this share of the marks.
+_LOWEST_TOP_SCORE = 0.6
+# More wrong keys than this on one form are one question: whether it is the right key at all.
+_MOST_SINGLE_KEYS = 4
+
+
+@dataclass(frozen=True)
+class Hold:
+    """One question, with its evidence and remedy in `message`.
+
+    Attributes:
+        code: Its kind, as for a `Note`.
+        subject: The form or item that it is about.
+        reason: Why it was accepted; None while it is open.
+    """
+
+    code: str
+    message: str
+    subject: tuple[str, ...]
+    reason: str | None = None
+
+    @property
+    def name(self) -> str:
+        """What the setting `accept` calls it. It needs no quotes in a shell or in YAML."""
+        return ":".join(re.sub(r"[^\w.-]+", "_", part) for part in (self.code, *self.subject))
+
+    @property
+    def note(self) -> Note:
+        return Note(self.code, self.message, "warning" if self.reason is None else "info")
+
+
+def with_reasons(holds: Iterable[Hold], accepted: Mapping[str, str]) -> tuple[Hold, ...]:
+    """The holds, each with the reason given for it. A reason for no hold is refused."""
+    answered = tuple(replace(hold, reason=accepted.get(hold.name)) for hold in holds)
+    names = [hold.name for hold in answered]
+    if idle := [name for name in accepted if name not in names]:
+        raise InputError(
+            Setting("accept"),
+            f" names {listed(idle)}, but this exam's holds are: {listed(names, 12) or 'none'}. "
+            "Correct the name, or remove it.",
+        )
+    return answered
+
+
+def maximum_holds(data: NeatData) -> Iterator[Hold]:
+    scales = {"new": data.x_frequencies, "old": data.y_frequencies}
+    if data.design == "neat":
+        scales["anchor"] = np.add(*data.anchor_frequencies)
+    for (name, counts), top in zip(scales.items(), data.max_scores, strict=False):
+        if (best := np.flatnonzero(counts)[-1] * data.step) < _LOWEST_TOP_SCORE * top:
+            message = (
+                f"The {name}{' form' * (name != 'anchor')} is out of {top:g}, yet nobody scored "
+                f"more than {best:g}. Check max_scores, or what the items are said to be worth."
+            )
+            yield Hold("maximum_too_high", message, (name,))
+
+
+def key_holds(keys: Sequence[DoubtedKey]) -> Iterator[Hold]:
+    for form in ("new", "old"):
+        own = [key for key in keys if key.form == form and key.holds]
+        if len(own) > _MOST_SINGLE_KEYS:
+            items = (key.item + f" ({key.option} looks right)" * bool(key.option) for key in own)
+            message = (
+                f"{len(own)} items of the {form} form look wrongly keyed: {listed(items, 4)}. "
+                "Check that the key is this form's, and has not slipped by a place."
+            )
+            yield Hold("wrong_key", message, (form,))
+            continue
+        for key in own:
+            remedy = "Mend the key, or withdraw or credit the item in an item sheet."
+            yield Hold("wrong_key", f"{key.evidence} {remedy}", (form, key.item))
+
+
+def anchor_holds(screen: AnchorScreen, set_aside: Sequence[str]) -> Iterator[Hold]:
+    """The outlying anchor items that the method still trusts."""
+    for item in screen.flagged:
+        if item not in set_aside:
+            row = screen.to_frame().loc[item]
+            message = (
+                f"Anchor item {item} is far out of line with the others ({row.p_x:.0%} right on "
+                f"the new form, {row.p_y:.0%} on the old), and this method cannot set it aside. "
+                "Name it in drop_items, or use the default method."
+            )
+            yield Hold("anchor_outlier", message, (item,))

@@ -1,0 +1,125 @@
+"""What holds a report, and that each remedy which a hold names releases it."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import equate_lib as eq
+from equate_lib.cli import main
+from equate_lib.reports import Report
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+KEY = "wrong_key:new:A7"
+RESULTS = {"conversion.csv", "raw_to_scale.csv", "next_year.json", "tables/methods.csv"}
+RESULTS |= {"candidates.csv", "candidates.xlsx"}
+
+
+def said(report, name="findings"):
+    return repr(report.section(name))
+
+
+def names(report):
+    return [hold.name for hold in report.holds]
+
+
+@pytest.fixture(scope="module")
+def case(exam, inputs):
+    def settings(name):
+        files = {form: inputs / "decisions" / name / f"{form}.csv" for form in ("new", "old")}
+        return exam | files | {"cut": 24, "reps": 20}
+
+    return settings
+
+
+def flags(settings):
+    own = [f"--{name}={value}" for name, value in settings.items() if name not in ("new", "old")]
+    return ["report", str(settings["new"]), str(settings["old"]), *own]
+
+
+def test_a_miskeyed_anchor_item_gives_a_draft_with_no_results(case, tmp_path, contents):
+    report = Report(**case("anchor_miskeyed") | {"method": "3e_plus"})
+    report.write(tmp_path)
+    files = contents(tmp_path)
+    assert KEY in names(report)
+    assert not RESULTS & set(files)
+    assert not {"conversion", "methods"} & set(pd.read_excel(tmp_path / "tables.xlsx", None))
+    assert said(report, "tables") == said(report, "sign_off") == ""
+    assert said(report, "heading").startswith("Draft")
+    # With the right key the cut is 23 and 116 pass; crediting gives a few more the mark.
+    cut, passed = re.search(r"would be (\d+) and (\d+) would reach", said(report)).groups()
+    assert (int(cut), int(passed)) == (23, pytest.approx(116, abs=5))
+    assert pd.read_csv(tmp_path / "tables" / "summary.csv").filter(["cut", "pass_rate"]).empty
+    with pytest.raises(eq.InputError, match="A7"):
+        report.to_frame()
+
+
+def test_dropping_the_item_leaves_its_key_in_question(case):
+    assert names(Report(**case("anchor_miskeyed"), drop_items="A7")) == [KEY]
+
+
+def test_the_advised_flag_releases_a_draft_and_is_printed(no_kernel, case, tmp_path, contents):
+    command = flags(case("anchor_miskeyed") | {"drop-items": "A7"})
+    out = tmp_path / "out"
+    assert main([*command, "--out", str(out)]) == 3
+    page = (out / "report.html").read_text("utf-8")
+    advice = re.search("--accept &quot;(.*?)your reason&quot;", page)[1]
+    reason = "Checked, 3 June: x = 2 <b>"
+    assert main([*command, "--out", str(out), "--accept", advice + reason]) == 0
+    assert set(contents(out)) >= RESULTS
+    page = (out / "report.html").read_text("utf-8")
+    for part in (page.partition("The data")[0], page.rpartition("Sign-off")[2]):
+        assert "Checked, 3 June: x = 2 &lt;b&gt;" in part
+        assert "Taken out of the anchor" in part
+    assert main(["report", "--settings", str(out / "rerun.yml"), "--out", str(out)]) == 0
+    assert main([*command, "--out", str(out)]) == 3
+    assert not RESULTS & set(contents(out))
+
+
+def test_reasons_in_a_file_and_on_the_command_line_add_up(no_kernel, case, tmp_path):
+    (path := tmp_path / "s.yml").write_text(f"accept:\n  {KEY}: The author confirmed it\n")
+    command = [*flags(case("anchor_miskeyed")), "--settings", str(path), "--out", str(tmp_path)]
+    assert main(command) == 3
+    assert main([*command, "--accept", "anchor_outlier:A7=Kept, as agreed"]) == 0
+
+
+@pytest.mark.parametrize("accept", ["wrong_key:new:A8=Fine", KEY, f"{KEY}= ", {KEY: None}])
+def test_accept_needs_a_hold_and_a_reason(case, accept):
+    with pytest.raises(eq.InputError) as refused:
+        Report(**case("anchor_miskeyed"), accept=accept)
+    assert refused.value.settings[0].name == "accept"
+
+
+def test_an_outlying_anchor_item_holds_a_method_that_trusts_it(case):
+    holds = Report(**case("anchor_drift")).holds
+    assert {hold.code for hold in holds} == {"anchor_outlier"}
+    released = Report(**case("anchor_drift"), drop_items=[hold.subject[0] for hold in holds])
+    assert not released.holds
+
+
+@pytest.mark.parametrize(
+    ("maxima", "held"), [("20,20,6", []), ("200,20,6", ["new"]), ("20,200,6", ["old"])]
+)
+def test_a_maximum_far_above_every_score(exam, inputs, maxima, held):
+    files = {form: inputs / "same_exam" / f"{form}_scores.csv" for form in ("new", "old")}
+    report = Report(**exam | files, max_scores=maxima)
+    assert names(report) == [f"maximum_too_high:{form}" for form in held]
+
+
+def test_a_list_goes_on_past_a_held_exam(no_kernel, case, exam, tmp_path):
+    text = "anchor: internal\nmethod: tucker_linear\ncompare: ''\nreps: 20\ncut: 11\nexams:\n"
+    for name, files in (("bad", case("anchor_miskeyed")), ("good", exam)):
+        text += f"- name: {name}\n  new: {files['new']}\n  old: {files['old']}\n"
+    (tmp_path / "term.yml").write_text(text)
+    assert main(["report", "--settings", str(tmp_path / "term.yml"), "--out", str(tmp_path)]) == 3
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert summary.status.tolist() == ["held", "done"]
+    assert np.isnan(summary.cut[0])
+    assert KEY in summary.holds[0]
+
+
+@pytest.mark.parametrize("example", ["kbneat", "adm", "medical_exam"])
+def test_no_example_is_held(example):
+    assert not Report(example=example, method="tucker_linear", reps=20, compare=[]).holds
