@@ -15,6 +15,8 @@ parse:
 bibtex_bibfiles: [book/references.bib]
 
 html:
+  # Where the site is published. A chapter that is downloaded by itself links to it.
+  baseurl: ""
   home_page_in_navbar: false
   extra_footer: Code and text are under the MIT licence. Each data set keeps its own terms.
 
@@ -42,9 +44,11 @@ sphinx:
     html_show_copyright: false
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [explorers.js, scrolling.js]
+    html_js_files: [explorers.js, fitting.js, navigation.js]
     bibtex_reference_style: author_year
     bibtex_default_style: plain
+    # A solution's bar says only "Solution": a link in it would take the click that should open it.
+    exercise_style: solution_follow_exercise
     myst_heading_anchors: 3
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

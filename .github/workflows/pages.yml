@@ -17,6 +17,9 @@ jobs:
   build:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    permissions:
+      contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v4
         with:
@@ -25,6 +28,13 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      - id: site
+        uses: actions/configure-pages@v5
+      - name: Tell the downloads where the site is, unless _config.yml already does
+        env:
+          ADDRESS: ${{ steps.site.outputs.base_url }}
+        run: |
+          sed -i "s|baseurl: \"\"|baseurl: $ADDRESS/|" _config.yml
       - name: Execute and build the book
         run: python tasks.py book
       - uses: actions/upload-pages-artifact@v3

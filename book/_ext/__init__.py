@@ -1,14 +1,16 @@
-"""The book's Sphinx extension: the `explorer` directive and the generated API reference."""
+"""The book's Sphinx extension: explorers, generated text and links, downloads and search."""
 
 import html
 import json
+from pathlib import Path
 from typing import Any
 
+import nbformat
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-API_MARKER = "<!-- The reference is generated here from the library's docstrings. -->"
+from . import glossary, pages, signposts
 
 
 class Explorer(SphinxDirective):
@@ -34,14 +36,53 @@ class Explorer(SphinxDirective):
         return [nodes.raw("", markup, format="html")]
 
 
-def insert_api_reference(app: Sphinx, docname: str, source: list[str]) -> None:
-    if API_MARKER in source[0]:
-        from .api_reference import api_reference
+def complete_source(app: Sphinx, page: str, source: list[str]) -> None:
+    if pages.is_chapter(page):
+        source[0] = nbformat.writes(signposts.completed_chapter(page))
+        for other in (pages.FRONT, pages.GLOSSARY):
+            app.env.note_dependency(str(pages.ROOT / pages.file(other)))
+    else:
+        source[0] = signposts.completed_page(source[0])
 
-        source[0] = source[0].replace(API_MARKER, api_reference())
+
+def offer_downloads(app: Sphinx, page: str, _: str, context: dict[str, Any], tree: Any) -> None:
+    """Say what the theme's download button gives, and add the archive to its menu."""
+    for group in context["header_buttons"]:
+        if group.get("label") == "download-buttons":
+            source = group["buttons"][0]
+            if pages.is_chapter(page):
+                source.update(text="This chapter (.ipynb)", tooltip="Download for Jupyter")
+            archive = {
+                "url": context["pathto"](pages.ARCHIVE, 1),
+                "text": "All chapters (.zip)",
+                "tooltip": "Download every chapter and the manual",
+                "icon": "fas fa-file-zipper",
+                "label": "download-archive-button",
+            }
+            group["buttons"].insert(1, source | archive)
+
+
+def write_downloads(app: Sphinx, error: Exception | None) -> None:
+    """Put the plain notebooks where the theme's button points, in place of the sources."""
+    if error is None and app.builder.format == "html":
+        from . import downloads
+
+        for page in filter(pages.is_chapter, pages.names()):
+            path = Path(app.outdir, "_sources", pages.file(page))
+            path.write_text(downloads.alone(page, app.config.html_baseurl), encoding="utf-8")
+        downloads.write_archive(Path(app.outdir, pages.ARCHIVE))
+
+
+def rank_search(app: Sphinx, page: str, *_: Any) -> None:
+    if page == "search":
+        app.add_js_file(None, body=f"const TERM_HOMES = {json.dumps(glossary.homes())};")
+        app.add_js_file("ranking.js")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("explorer", Explorer)
-    app.connect("source-read", insert_api_reference)
+    app.connect("source-read", complete_source)
+    app.connect("html-page-context", offer_downloads, priority=600)  # After the theme's.
+    app.connect("html-page-context", rank_search)
+    app.connect("build-finished", write_downloads)
     return {"parallel_read_safe": True}

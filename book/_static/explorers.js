@@ -4,6 +4,12 @@
 
   const INK = "#222832";
   const RIGHT_MARGIN = 10;
+  // Heights in pixels. A chart shrinks from the first towards the second to share the screen with
+  // its controls, below which its labels would collide.
+  const CURVES = [280, 150];
+  const WEIGHT_ROW = [44, 26];
+  // The page's own header, and the chart's axis and margins.
+  const RESERVED = 160;
 
   function build(node, attributes, children) {
     for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -26,15 +32,15 @@
 
   // One row of bars a learner, so that no two are told apart by colour alone.
   function weightRows(explorer, state, frame) {
-    const row = 44;
-    const bar = 27;
+    const row = frame.fitted(WEIGHT_ROW);
+    const bar = row - 15;
     const marks = state.weights.flatMap((weights, i) => {
       const floor = (i + 1) * row;
       const series = explorer.series[i];
       return [
         text(frame.left, floor - bar - 3, series.title, "start"),
-        text(frame.left - 6, floor - bar + 8, "1", "end", { "font-size": 10 }),
-        text(frame.left - 6, floor, "0", "end", { "font-size": 10 }),
+        text(frame.left - 6, floor - bar + 3, "1", "end", { "font-size": 10 }),
+        text(frame.left - 6, floor + 3, "0", "end", { "font-size": 10 }),
         rect(frame.left, floor - bar, frame.width, bar, "#EDF0F3"),
         ...frame.bars(weights, floor, bar, series.colour),
       ];
@@ -44,7 +50,7 @@
   }
 
   function curves(explorer, state, shown, frame, top, id) {
-    const height = 280;
+    const height = frame.fitted(CURVES);
     const [low, high] = explorer.axis.limits;
     const y = (value) => top + (height * (high - value)) / (high - low);
     const band = Math.max(low, -0.5);
@@ -76,13 +82,17 @@
     return { marks, height: foot + 44 };
   }
 
-  function draw(chart, explorer, state, shown, id) {
+  function draw(chart, explorer, state, shown, room, id) {
     const whole = Math.max(chart.getBoundingClientRect().width, 240);
     const left = 52;
     const width = whole - left - RIGHT_MARGIN;
     const cell = width / state.curves[0].length;
     const x = (score) => left + cell * (score + 0.5);
+    const rows = state.weights?.length ?? 0;
+    const [most, least] = [0, 1].map((end) => CURVES[end] + rows * WEIGHT_ROW[end]);
+    const share = Math.min(Math.max((room - least) / (most - least), 0), 1);
     const frame = {
+      fitted: ([high, low]) => Math.floor(low + share * (high - low)),
       left,
       width,
       x,
@@ -108,12 +118,14 @@
     const max = spec.options.length - 1;
     const input = html("input", { id, type: "range", min: 0, max, step: 1, value: spec.initial });
     const reading = html("strong", { "aria-hidden": "true" });
-    label.append(": ", reading);
+    // The reading has a place of its own, as wide as its longest, so that nothing moves under a finger.
+    reading.style.width = `${Math.max(...spec.options.map((option) => option.length)) + 1}ch`;
+    const track = html("div", { class: "explorer-slider" }, input, reading);
     const show = () => {
       reading.textContent = spec.options[input.value];
       input.setAttribute("aria-valuetext", spec.options[input.value]);
     };
-    return { input, node: html("div", {}, label, input), show };
+    return { input, node: html("div", {}, label, track), show };
   }
 
   // The table is the legend, the switch for each curve, and the chart's content in words.
@@ -134,7 +146,7 @@
       html("thead", {}, html("tr", {}, ...heads.map((h) => html("th", { scope: "col" }, h)))),
       html("tbody", {}, ...rows.map((row) => row.node)),
     );
-    return { rows, node: html("div", { class: "explorer-table" }, table) };
+    return { rows, node: table };
   }
 
   function start(figure, number) {
@@ -161,12 +173,13 @@
       table.rows.forEach(({ cells }, i) => {
         cells.forEach((cell, j) => (cell.textContent = state.rows[i][j].replace("-", "−")));
       });
-      draw(chart, explorer, state, shown, `${id}-clip`);
+      const room = document.documentElement.clientHeight - panel.offsetHeight - RESERVED;
+      draw(chart, explorer, state, shown, room, `${id}-clip`);
     }
 
     const panel = html("div", { class: "explorer-controls" }, ...controls.map((c) => c.node));
     const group = html("div", { role: "group", "aria-label": explorer.title });
-    group.append(panel, chart, summary, table.node);
+    group.append(html("div", {}, panel, chart), summary, table.node);
     figure.prepend(group);
     figure.addEventListener("input", update);
     new ResizeObserver(() => requestAnimationFrame(update)).observe(panel);

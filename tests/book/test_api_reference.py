@@ -4,7 +4,8 @@ import re
 import pytest
 
 import equate_lib as eq
-from book._ext import API_MARKER, api_reference
+from book._ext import api_reference
+from book._ext.signposts import API_MARKER
 from equate_lib import plots
 from equate_lib._util.resources import bundled
 

@@ -14,7 +14,7 @@ from playwright.sync_api import Error, sync_playwright
 
 HERE = Path(__file__).parent
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 375, "height": 700}
+DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 390, "height": 664}
 # GitHub Pages serves a book below the root, where a link that starts with / breaks.
 PREFIX = "/equating/"
 # Under this policy the browser refuses, unsent, any request beyond the server. Intercepting the
@@ -91,6 +91,11 @@ class Reader:
         self.page.set_viewport_size(viewport)
         self.page.goto(path if "://" in path else self.server.url + path)
 
+    def add(self, path, addition):
+        """Serve a page with more HTML at the end of its article."""
+        html = (self.folder / path).read_text(encoding="utf-8")
+        self.server.replaced[path] = html.replace("</article>", f"{addition}</article>")
+
     def visit(self, path):
         """Load a page at a phone's width, where it has least room, and list what is wrong."""
         self.open(path, PHONE)
@@ -142,7 +147,7 @@ class Reader:
         return broken
 
     def search(self, words):
-        """The pages found by typing into the search box of the front page."""
+        """The pages found by typing into the search box of the front page, best first."""
         self.open("book/index.html")
         self.page.keyboard.press("Control+k")
         self.page.locator("input[type=search]:visible").fill(words)
@@ -150,7 +155,7 @@ class Reader:
         self.page.wait_for_url("**/search.html?*")
         self.page.locator(".search-summary:not(:empty)").wait_for()
         links = self.page.locator("ul.search a").evaluate_all("all => all.map(a => a.pathname)")
-        return {link.removeprefix(PREFIX) for link in links}
+        return [link.removeprefix(PREFIX) for link in links]
 
     def phone_menu_reaches(self, title, *, patience=10_000):
         """Whether the menu starts closed, opens on a tap, and has a working link by this title."""

@@ -1,5 +1,6 @@
 """Each check of the site, shown a real page that has been broken on purpose."""
 
+import re
 from zlib import crc32
 
 import pytest
@@ -7,11 +8,6 @@ import pytest
 pytestmark = pytest.mark.site
 
 PAGE = "book/notation.html"
-
-
-def spoil(reader, page, addition):
-    html = (reader.folder / page).read_text(encoding="utf-8")
-    reader.server.replaced[page] = html.replace("</article>", f"{addition}</article>")
 
 
 def spoil_script(reader, page, script, working, broken):
@@ -25,8 +21,7 @@ def spoil_script(reader, page, script, working, broken):
 
 
 def test_each_fault_on_a_page_is_found(reader):
-    spoil(
-        reader,
+    reader.add(
         PAGE,
         r"""<section><span class="math">\(x^1^2\)</span> <span class="math">\(\nosuch\)</span>
         <p>left as $x_1$</p> <p>{cite:t}`kolen2014`</p>
@@ -44,6 +39,26 @@ def test_each_fault_on_a_page_is_found(reader):
     }
 
 
+def test_what_cannot_be_fitted_is_found(reader):
+    long = "x" * 80
+    reader.add(
+        PAGE,
+        rf"""<section><div class="math">\[\frac{{{long}}}{{2}}\]</div>
+        <div style="overflow: hidden">{long}</div></section>""",
+    )
+    assert len(reader.visit(PAGE).faults["cut at the edge"]) == 2
+
+
+def test_overflow_and_dead_figures_are_found_when_the_scripts_are_missing(reader):
+    page = "notebooks/why_equate.html"
+    html = (reader.folder / page).read_text(encoding="utf-8")
+    reader.server.replaced[page] = re.sub(r"(fitting|navigation)\.js", "absent.js", html)
+    faults = reader.visit(page).faults
+    assert len(faults["cut at the edge"]) >= 2
+    assert faults["scrolls with no cue"]
+    assert faults["figure does not open"]
+
+
 def test_maths_is_found_unrendered_when_mathjax_does_not_load(reader):
     html = (reader.folder / PAGE).read_text(encoding="utf-8")
     reader.server.replaced[PAGE] = html.replace("tex-chtml.js", "absent.js")
@@ -52,7 +67,7 @@ def test_maths_is_found_unrendered_when_mathjax_does_not_load(reader):
 
 def test_broken_links_and_anchors_are_found(reader):
     bad = ["absent.html", "#no-such-anchor", "/book/index.html"]
-    spoil(reader, PAGE, "".join(f'<a href="{href}">link</a>' for href in [*bad, "#notation"]))
+    reader.add(PAGE, "".join(f'<a href="{href}">link</a>' for href in [*bad, "#notation"]))
     assert reader.broken_links({PAGE: reader.visit(PAGE)}) == [
         f"{PAGE}: /equating/book/absent.html",
         f"{PAGE}: /equating/{PAGE}#no-such-anchor",
@@ -62,7 +77,7 @@ def test_broken_links_and_anchors_are_found(reader):
 
 def test_a_request_to_another_host_is_found_and_never_sent(reader, other_host):
     script = f"{other_host.url}library.js"
-    spoil(reader, PAGE, f'<script src="{script}"></script>')
+    reader.add(PAGE, f'<script src="{script}"></script>')
     assert reader.visit(PAGE).faults["request to another host"] == [script]
     assert other_host.asked == []
 
@@ -84,9 +99,9 @@ def test_a_dead_explorer_is_found(reader, working, broken, fault):
 
 def test_a_search_with_a_spoilt_index_finds_nothing(reader):
     spoil_script(reader, "search.html", "searchindex.js", "counterbalanc", "zzz")
-    assert reader.search("counterbalancing") == set()
+    assert reader.search("counterbalancing") == []
 
 
 def test_a_phone_menu_that_stays_shut_is_found(reader):
-    spoil(reader, "book/index.html", "<style>.bd-sidebar-primary { display: none }</style>")
+    reader.add("book/index.html", "<style>.bd-sidebar-primary { display: none }</style>")
     assert not reader.phone_menu_reaches("Glossary", patience=500)

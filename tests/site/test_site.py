@@ -1,6 +1,8 @@
 """The built book, as a reader's browser sees it."""
 
 import json
+import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -43,7 +45,21 @@ def test_every_chapter_can_be_downloaded_as_a_notebook(tour, built):
     for chapter in CHAPTERS:
         source = f"_sources/{chapter}.ipynb"
         assert any(link.endswith(source) for link in visits[f"{chapter}.html"].links)
-        assert json.loads((built / source).read_text(encoding="utf-8"))["cells"]
+        cells = json.loads((built / source).read_text(encoding="utf-8"))["cells"]
+        text = "".join(line for cell in cells for line in cell["source"])
+        page = (built / f"{chapter}.html").read_text(encoding="utf-8")
+        # Sphinx numbers the page, and the downloads are numbered without it.
+        numbered = re.findall(r'caption-number">((?:Fig\.|Exercise) \d+)', page)
+        assert re.findall(r"(?:\*\*|(?<!#)### )((?:Fig\.|Exercise) \d+)", text) == numbered != []
+
+
+def test_the_download_button_gives_the_archive(reader):
+    reader.open(f"{CHAPTERS[0]}.html")
+    reader.page.get_by_role("button", name="Download this page").hover()
+    with reader.page.expect_download() as download:
+        reader.page.get_by_role("link", name="All chapters").click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert {f"{chapter}.ipynb" for chapter in CHAPTERS} <= set(archive.namelist())
 
 
 def test_the_root_leads_to_the_front_page(reader):
@@ -54,6 +70,34 @@ def test_the_root_leads_to_the_front_page(reader):
 
 def test_search_finds_a_term(reader):
     assert "book/glossary.html" in reader.search("counterbalancing")
+
+
+def test_search_puts_a_terms_own_chapter_first_and_the_api_last(reader):
+    found = reader.search("Tucker")
+    assert found[:2] == ["notebooks/linear_methods.html", "book/glossary.html"]
+    assert set(found[found.index("book/manual/api.html") :]) == {"book/manual/api.html"}
+
+
+def test_search_for_a_function_puts_the_api_first(reader):
+    assert reader.search("screen_anchor")[0] == "book/manual/api.html"
+
+
+def test_a_term_in_a_chapter_leads_to_its_entry(reader):
+    reader.open("notebooks/smoothing.html")
+    reader.page.locator("article").get_by_role("link", name="deviance", exact=True).click()
+    reader.page.wait_for_url("**/glossary.html#*")
+    assert reader.page.locator("dt:target").inner_text().startswith("Deviance")
+
+
+def test_the_short_route_can_be_followed_by_its_next_links(reader):
+    reader.open("book/index.html")
+    steps = reader.page.locator("#the-short-route-through-the-paper ol a")
+    route = steps.evaluate_all("all => all.map(a => a.href)")
+    assert route[1].endswith("/calibration.html")
+    for here, following in zip(route, [*route[1:], None], strict=True):
+        reader.open(here)
+        onward = reader.page.locator(".short-route p", has_text="Next:").locator("a")
+        assert onward.evaluate_all("all => all.map(a => a.href)") == [following] * bool(following)
 
 
 def test_the_phone_menu_opens_and_leads_to_a_page(reader):
@@ -76,6 +120,24 @@ def test_a_solution_starts_folded_and_opens_by_keyboard(reader):
     assert "toggle-hidden" in solution.get_attribute("class")
     solution.get_by_role("button").first.press("Enter")
     assert "toggle-hidden" not in solution.get_attribute("class")
+
+
+def test_a_click_on_a_solutions_title_opens_that_solution_and_no_other(reader):
+    reader.open(f"{CHAPTERS[0]}.html")
+    opened = "all => all.slice(0, 3).map(each => !each.classList.contains('toggle-hidden'))"
+    solutions = reader.page.locator(".solution")
+    words = """title => {
+        title.scrollIntoView({block: "center", behavior: "instant"});
+        const range = document.createRange();
+        range.setStart(title, 0);
+        range.setEndBefore(title.querySelector("button"));
+        const box = range.getBoundingClientRect();
+        return [box.right - 5, box.top + box.height / 2];
+    }"""
+    for position, expected in ((1, [False, True, False]), (0, [True, True, False])):
+        title = solutions.nth(position).locator(".admonition-title").first
+        reader.page.mouse.click(*title.evaluate(words))
+        assert solutions.evaluate_all(opened) == expected
 
 
 def test_figures_keep_their_colours_and_a_white_ground_in_the_dark_theme(reader):

@@ -1,0 +1,32 @@
+// Opens figures at full size, and closes the drawer of a page's contents after a choice.
+document.addEventListener("DOMContentLoaded", () => {
+  "use strict";
+
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+  function open(image) {
+    const dialog = make("dialog", { className: "full-size", ariaLabel: "The figure at full size" });
+    dialog.append(make("button", { textContent: "Close" }), image.cloneNode());
+    dialog.addEventListener("click", () => dialog.close());
+    dialog.addEventListener("close", () => dialog.remove());
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+
+  for (const image of document.querySelectorAll("article img:not(a *)")) {
+    const link = make("a", { className: "full-size", href: image.src });
+    image.replaceWith(link);
+    link.append(image);
+    link.addEventListener("click", (click) => {
+      if (click.ctrlKey || click.metaKey || click.shiftKey) return;
+      click.preventDefault();
+      open(image);
+    });
+  }
+
+  for (const side of ["primary", "secondary"]) {
+    document.querySelector(`.bd-sidebar-${side}`)?.addEventListener("click", ({ target }) => {
+      if (target.closest("a")) document.getElementById(`pst-${side}-sidebar-checkbox`).checked = false;
+    });
+  }
+});
