@@ -14,7 +14,7 @@ import sys
 import time
 import traceback
 import warnings
-from math import isinf
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -100,11 +100,8 @@ def ranges(name, **values):
     with patch.object(chapters, "check_settings", wraps=chapters.check_settings) as check:
         rerun(name, **values)
     given = {key: span for call in check.call_args_list for key, span in call.kwargs.items()}
-    # Where there is no upper limit, a larger value only costs more.
-    return {
-        key: (low, high[0] if high and not isinf(high[0]) else low + max(low // 4, 20 * (not low)))
-        for key, (_, low, *high) in given.items()
-    }
+    # Where there is no upper limit, a much larger value would only cost more.
+    return {key: (low, *high, 2 * low or 20)[:2] for key, (_, low, *high) in given.items()}
 
 
 def trials(name, draws, rng):
@@ -115,7 +112,7 @@ def trials(name, draws, rng):
     for _ in range(draws):
         yield cheap | {
             key: int(rng.integers(low, high, endpoint=True))
-            if isinstance(low, int)
+            if isinstance(high, Integral)
             else round(rng.uniform(low, high), 2)
             for key, (low, high) in spans.items()
         }
