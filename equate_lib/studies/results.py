@@ -11,6 +11,7 @@ import pandas as pd
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib._util.validators import require_choice
+from equate_lib.data.scores import score_points
 from equate_lib.ensembles.ensemble import weights_frame
 from equate_lib.ensembles.weighting import scheme_name
 from equate_lib.errors import InputError
@@ -44,7 +45,8 @@ class Study:
     @property
     def weights(self) -> dict[str, pd.DataFrame]:
         """Each scheme's weights, scores by learners."""
-        scores = np.arange(self._weights.shape[1])
+        step = self._settings["population"].get("step", 1)
+        scores = score_points(self._weights.shape[1], step)
         return {
             name: weights_frame(weights, scores, self._settings["learners"])
             for name, weights in zip(self._schemes, self._weights, strict=True)

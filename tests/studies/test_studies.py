@@ -3,6 +3,7 @@ import shutil
 import socket
 import sys
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -318,3 +319,11 @@ def test_plots_draw_the_studys_numbers(serial):
     heights = np.array([[np.ptp(bar.vertices[:, 1]) for bar in row.get_paths()] for row in rows])
     assert_allclose((heights / heights.sum(axis=0)).T, weights, atol=1e-12)
     plt.close("all")
+
+
+def test_the_weights_of_an_exam_in_half_points_are_listed_by_its_scores():
+    whole = eq.Population.simple(length=6, anchor_length=2)
+    x, y = (replace(f, scores=f.scores / 2, max=f.max / 2) for f in (whole.x, whole.y))
+    halves = eq.Population(x, y, anchor="internal", step=0.5)
+    study = eq.run_study(population=halves, drifts=[0], sizes=[100], reps=2, pool_size=1000, rng=1)
+    assert study.weights["swa"].index.tolist() == [0, 0.5, 1, 1.5, 2, 2.5, 3]
