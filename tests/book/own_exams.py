@@ -55,4 +55,19 @@ def half_points(folder):
     return _pisa(folder, 0.5)
 
 
-WITH_RESPONSES = (small_class, unequal_forms, partial_credit, half_points)
+def with_parameters(folder):
+    """Totals, and a file of item parameters for each form."""
+    files = eq.datasets.paths("kbneat")
+    tables = {
+        f"{file.stem}_parameters": str(file.with_stem(f"{file.stem}_parameters")) for file in files
+    }
+    return _settings(files, "internal", max_scores=[36, 36, 12], **tables)
+
+
+_RESPONSES = (small_class, unequal_forms, partial_credit, half_points)
+# By what a chapter tells `load_exam` that it needs.
+EXAMS = {
+    "responses": _RESPONSES,
+    "items": (*_RESPONSES, with_parameters),
+    "scores": (*_RESPONSES, with_parameters, totals),
+}

@@ -49,7 +49,6 @@ OTHER_VALUES = {
     "worked_example": {"higher_power": 3},
 }
 
-_WORK_WITH_TOTALS = ("neat_learners", "medical_exam")
 _NO_NUMBER = re.compile(r"\b(?:nan|inf|None)\b|<NA>")
 
 
@@ -117,7 +116,8 @@ def trials(name, draws, rng):
             for key, (low, high) in spans.items()
         }
     if "new_file" in defaults(name):
-        for exam in own_exams.WITH_RESPONSES + (own_exams.totals,) * (name in _WORK_WITH_TOTALS):
+        needs = re.search(r'needs="(\w+)"', "".join(code_of(name)))
+        for exam in own_exams.EXAMS[needs[1] if needs else "scores"]:
             yield cheap | {"exam": exam}
 
 
