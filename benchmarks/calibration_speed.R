@@ -1,15 +1,17 @@
-# Times R mirt's 3PL with priors. Arguments: the responses' CSV, the result's CSV, the repeats.
+# Times R mirt. Arguments: the responses' CSV, the parameters' CSV, the repeats, the model.
+# The 3PL has our default priors, and the other models none. Prints the processor seconds.
 suppressMessages(library(mirt))
 arguments <- commandArgs(trailingOnly = TRUE)
-responses <- read.csv(arguments[1], header = FALSE)
-model <- mirt.model(sprintf(
-  "F = 1-%1$d\nPRIOR = (1-%1$d, a1, lnorm, %2$.12f, 0.5), (1-%1$d, g, norm, -1.4, 0.5)",
-  ncol(responses), log(1.7)))
+responses <- read.csv(arguments[1], header = FALSE, na.strings = "-1")
+extra <- switch(arguments[4], "",
+  "3pl" = "\nPRIOR = (ALL, a1, lnorm, 0.530628251062, 0.5), (ALL, g, norm, -1.4, 0.5)",
+  pcm = "\nCONSTRAIN = (ALL, a1)")
+model <- mirt.model(gsub("ALL", paste0("1-", ncol(responses)), paste0("F = ALL", extra)))
+type <- switch(arguments[4], "3pl" = "3PL", graded = "graded", "gpcm")
 seconds <- Inf
 for (run in seq_len(as.integer(arguments[3]))) {
-  took <- system.time(fit <- mirt(responses, model, "3PL", quadpts = 61, verbose = FALSE))
-  seconds <- min(seconds, took[["elapsed"]])
+  took <- system.time(fit <- mirt(responses, model, type, quadpts = 61, verbose = FALSE))
+  seconds <- min(seconds, took[["user.self"]] + took[["sys.self"]])
 }
-p <- coef(fit, simplify = TRUE)$items
-write.table(cbind(p[, "a1"] / 1.7, -p[, "d"] / p[, "a1"], p[, "g"], seconds), arguments[2],
-            sep = ",", row.names = FALSE, col.names = FALSE)
+write.csv(mod2values(fit), arguments[2])
+cat(seconds)

@@ -1,10 +1,10 @@
-"""Time our 3PL calibration beside R mirt and PyPI mirt, on the same simulated responses.
+"""Time our calibration beside R mirt and PyPI mirt, on the same responses.
 
-    python benchmarks/calibration_speed.py [--quick] [--million] [--mirt-python PATH]
+    python benchmarks/calibration_speed.py [--quick] [--million] [--models ...] [--mirt-python PATH]
 
 R mirt needs Rscript on the PATH. PyPI mirt is looked for in this Python, or in the one named by
 --mirt-python or the environment variable MIRT_PYTHON. Every program uses 61 ability points, its
-own default stopping rule and no standard errors. Only the fit is timed, by the wall clock.
+own default stopping rule and no standard errors. Only the fit is timed, in processor time.
 """
 
 import argparse
@@ -15,22 +15,27 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import equate_lib as eq
 
 USUAL, LARGE, MILLION = (1_655, 36), (50_000, 60), (1_000_000, 60)
+RATED, PISA = (2_000, 30), 1
+MODELS = {"3pl": "3PL", "pcm": "Partial credit", "gpcm": "GPCM", "graded": "Graded"}
 PRIORS = {"default": "with priors", "beta": "with beta priors", None: "without priors"}
 # PyPI mirt has no logit-normal prior, so both sides use the beta one there.
 WORK = [
-    (USUAL, "R mirt", "default"),
-    (USUAL, "PyPI mirt", "beta"),
-    (USUAL, "PyPI mirt", None),
-    (LARGE, "R mirt", "default"),
-    (LARGE, "PyPI mirt", "beta"),
+    (USUAL, "3pl", "R mirt", "default"),
+    (USUAL, "3pl", "PyPI mirt", "beta"),
+    (USUAL, "3pl", "PyPI mirt", None),
+    (LARGE, "3pl", "R mirt", "default"),
+    (LARGE, "3pl", "PyPI mirt", "beta"),
+    *((size, model, "R mirt", None) for size in (PISA, RATED) for model in list(MODELS)[1:]),
 ]
 LARGEST_CURVE_GAP = 0.01
 
@@ -49,11 +54,12 @@ if priors == "beta":
     }
 seconds = np.inf
 for _ in range(int(repeats)):
-    start = time.perf_counter()
+    start = time.process_time()
     p = mirt.fit_mirt(responses, "3PL", **options).model.parameters
-    seconds = min(seconds, time.perf_counter() - start)
-columns = p["discrimination"] / 1.7, p["difficulty"], p["guessing"]
-np.savetxt(target, np.c_[*columns, np.full(responses.shape[1], seconds)], delimiter=",")
+    seconds = min(seconds, time.process_time() - start)
+columns = p["discrimination"], p["difficulty"], p["guessing"]
+np.savetxt(target, np.c_[*columns], delimiter=",", header="a,b,c", comments="")
+print(seconds)
 """
 
 
@@ -78,13 +84,30 @@ def simulate(examinees: int, items: int) -> np.ndarray:
     return responses
 
 
+def responses_for(size: tuple[int, int] | int) -> tuple[np.ndarray, str]:
+    """Item scores, with -1 for not presented, and what they are."""
+    if isinstance(size, int):
+        responses = eq.datasets.pisa_responses()[size].fillna(-1).to_numpy(np.int8)
+        return responses, "PISA booklet {}, {:,} x {}".format(size, *responses.shape)
+    if size != RATED:
+        return simulate(*size), "{:,} x {}".format(*size)
+    rng = np.random.default_rng(2023)
+    steps = rng.normal(0, 0.7, (size[1], 1)) + rng.normal([-1.2, -0.4, 0.4, 1.2], 0.3, (size[1], 4))
+    frame = pd.DataFrame(steps, columns=["b1", "b2", "b3", "b4"])
+    frame = frame.assign(a=rng.lognormal(-0.6, 0.3, size[1]), model="gpcm")
+    truth = eq.ItemParameters.from_frame(frame, D=1.7)
+    below = truth.category_probabilities(rng.normal(size=size[0])).cumsum(axis=-1)[..., :-1]
+    responses = (rng.random((*size, 1)) > below).sum(axis=-1, dtype=np.int8)
+    return responses, "{:,} x {} scored 0 to 4".format(*size)
+
+
 def log_posterior(items: eq.ItemParameters, responses: np.ndarray, priors: str | None) -> float:
     """The objective, written apart from the library so that it judges both sides alike."""
     from scipy import special, stats
 
     theta = np.linspace(-6, 6, 61)
-    p = items.probability(theta).clip(1e-15, 1 - 1e-15)
-    joint = responses @ np.log(p).T + (1 - responses) @ np.log1p(-p).T
+    logs = np.log(items.category_probabilities(theta).clip(min=1e-15))
+    joint = sum((responses == k) @ logs[..., k].T for k in range(logs.shape[-1]))
     value = special.logsumexp(joint + special.log_softmax(-(theta**2) / 2), axis=1).sum()
     if priors is not None:
         value += stats.lognorm.logpdf(1.7 * items.a, 0.5, scale=1.7).sum()
@@ -96,35 +119,34 @@ def log_posterior(items: eq.ItemParameters, responses: np.ndarray, priors: str |
 
 
 def time_ours(
-    responses: np.ndarray, priors: str | None, repeats: int
+    responses: np.ndarray, model: str, priors: str | None, repeats: int
 ) -> tuple[eq.Calibration, float]:
-    seconds = np.inf
+    seconds, missing = np.inf, [-1] * bool(responses.min() < 0)
     for _ in range(repeats):
-        start = time.perf_counter()
-        fit = eq.calibrate(responses, model="3pl", priors=priors)
-        seconds = min(seconds, time.perf_counter() - start)
+        start = time.process_time()
+        fit = eq.calibrate(responses, model=model, priors=priors, missing=missing)
+        seconds = min(seconds, time.process_time() - start)
     return fit, seconds
 
 
 def time_peer(
-    peer: str, responses: np.ndarray, priors: str | None, repeats: int, python: str
+    peer: str, responses: np.ndarray, model: str, priors: str | None, repeats: int, python: str
 ) -> tuple[eq.ItemParameters, float]:
     """The peer's estimates and time. Raises RuntimeError, with the reason, if it cannot run."""
-    command = [python, "-c", PYPI_MIRT]
+    command, option = [python, "-c", PYPI_MIRT], str(priors)
     if peer == "R mirt":
-        command = ["Rscript", str(Path(__file__).with_suffix(".R"))]
+        command, option = ["Rscript", str(Path(__file__).with_suffix(".R"))], model
     if shutil.which(command[0]) is None:
         raise RuntimeError(f"{Path(command[0]).name} was not found")
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "responses.csv"), Path(folder, "fit.csv")
         np.savetxt(source, responses, fmt="%d", delimiter=",")
-        arguments = [str(source), str(target), str(repeats), str(priors)]
+        arguments = [str(source), str(target), str(repeats), option]
         run = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
         if run.returncode:
             errors = [line for line in run.stderr.splitlines() if "Error" in line]
             raise RuntimeError(errors[-1] if errors else f"it ended with status {run.returncode}")
-        a, b, c, seconds = np.loadtxt(target, delimiter=",").T
-    return eq.ItemParameters(a, b, c), float(seconds[0])
+        return eq.read_parameters(target, D=1), float(run.stdout.split()[-1])
 
 
 def agreement(
@@ -134,25 +156,29 @@ def agreement(
     theta = np.linspace(-2, 2, 41)
     # PyPI mirt holds c at 0.5 or less, so an item at that limit has not reached its optimum.
     capped = (np.abs(theirs.c - 0.5) < 1e-6) & (ours.c > 0.5)
-    gap = np.abs(ours.probability(theta) - theirs.probability(theta))[:, ~capped].max()
+    gap = np.abs(ours.category_probabilities(theta) - theirs.category_probabilities(theta))
+    gap = gap[:, ~capped].max()
     lead = log_posterior(ours, responses, priors) - log_posterior(theirs, responses, priors)
     verdict = "agree" if gap < LARGEST_CURVE_GAP and lead > -0.01 else "DISAGREE"
     aside = f" (but for {capped.sum()} at the peer's limit of c = 0.5)" if capped.any() else ""
     return f"{verdict}: curves within {gap:.4f}{aside}, our log-posterior {lead:+.4f}"
 
 
-def compare(*, quick: bool = False, mirt_python: str | None = None) -> list[Row]:
+def compare(
+    *, quick: bool = False, mirt_python: str | None = None, models: Collection[str] = MODELS
+) -> list[Row]:
     """Run every comparison; `quick` leaves out the large sample and runs the peers once."""
     python = mirt_python or os.environ.get("MIRT_PYTHON") or sys.executable
     rows = []
-    for size, peer, priors in WORK:
-        if quick and size == LARGE:
+    for size, model, peer, priors in WORK:
+        if (quick and size == LARGE) or model not in models:
             continue
-        responses, repeats = simulate(*size), 1 if size == LARGE else 3
-        fit, our_seconds = time_ours(responses, priors, repeats)
-        work = f"3PL {PRIORS[priors]}, {size[0]:,} x {size[1]}"
+        (responses, what), repeats = responses_for(size), 1 if size == LARGE else 3
+        fit, our_seconds = time_ours(responses, model, priors, repeats)
+        work = f"{MODELS[model]} {PRIORS[priors]}, {what}"
         try:
-            theirs, seconds = time_peer(peer, responses, priors, 1 if quick else repeats, python)
+            runs = 1 if quick else repeats
+            theirs, seconds = time_peer(peer, responses, model, priors, runs, python)
         except RuntimeError as error:
             rows.append(Row(work, peer, None, our_seconds, f"not run: {error}"))
         else:
@@ -165,7 +191,7 @@ def at_scale(examinees: int = MILLION[0], items: int = MILLION[1]) -> tuple[floa
     """Seconds, and the most megabytes allocated at once, the responses included."""
     responses = simulate(examinees, items)
     tracemalloc.start()
-    fit, seconds = time_ours(responses, "default", 1)
+    fit, seconds = time_ours(responses, "3pl", "default", 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     if not fit.convergence.converged:
@@ -178,8 +204,9 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="leave out 50,000 x 60")
     parser.add_argument("--million", action="store_true", help="also time a million examinees")
     parser.add_argument("--mirt-python", help="a Python in which PyPI mirt is installed")
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     options = parser.parse_args()
-    rows = compare(quick=options.quick, mirt_python=options.mirt_python)
+    rows = compare(quick=options.quick, mirt_python=options.mirt_python, models=options.models)
     for work, peer, theirs, ours, verdict in rows:
         ratio = "" if theirs is None else f" {theirs:.2f} s, ratio {theirs / ours:.0f}"
         print(f"{work}: ours {ours:.3f} s; {peer}{ratio}; {verdict}")
