@@ -121,10 +121,12 @@ def log_posterior(items: eq.ItemParameters, responses: np.ndarray, priors: str |
 def time_ours(
     responses: np.ndarray, model: str, priors: str | None, repeats: int
 ) -> tuple[eq.Calibration, float]:
-    seconds, missing = np.inf, [-1] * bool(responses.min() < 0)
+    seconds = np.inf
+    if responses.min() < 0:
+        responses = np.where(responses < 0, np.nan, responses)
     for _ in range(repeats):
         start = time.process_time()
-        fit = eq.calibrate(responses, model=model, priors=priors, missing=missing)
+        fit = eq.calibrate(responses, model=model, priors=priors)
         seconds = min(seconds, time.process_time() - start)
     return fit, seconds
 

@@ -33,9 +33,11 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 OTHER_VALUES = {
     "averaging": {"score": 30, "group_size": 50, "replications": 100, "seed": 2},
     "capstone": {"seed": 2, "candidates": 200, "old_cut": 24, "resamples": 50},
+    "calibration": {"exam": own_exams.half_points, "small_group": 50, "seed": 2},
     "designs_and_anchors": {"seed": 2, "group_size": 100, "replications": 200},
     "ensemble_weights": {"exam": own_exams.partial_credit, "power": 5, "pool_size": 1000},
     "equipercentile_and_kernel": {"score": 3, "difficulty": -0.5, "seed": 2},
+    "irt_equating": {"score": 7, "leak": 2},
     "linear_methods": {"seed": 2, "resit_gap": 0.2},
     "medical_exam": {"exam": own_exams.totals, "pass_share": 0.8, "rehearsals": 3, "seed": 2},
     "neat_learners": {"exam": own_exams.unequal_forms, "seed": 2},

@@ -19,12 +19,25 @@ SAYS = {
         "No item is flagged",
         "because this paper was harder",
     ],
+    "calibration": [
+        "no obvious halfway point",
+        r"rejects 3\d under the Rasch model, 0 under the 2PL.*AIC prefers the 3PL",
+        "The library stops at 10.*the priors help",
+        "check their keys: v27",
+        r"Among 100 examinees, [0-5] items",
+    ],
     "ensemble_weights": [
         "Chained mean takes the most weight",
         "number 1 of the eight in the paper's world and number 8 in the linked",
         "which is what the warning was about",
         r"the linked table is [\d.]+ points above",
         r"At power 1, 0% of the tables fall somewhere, and at power 50, [5-9]\d%",
+    ],
+    "irt_equating": [
+        r"mean on the old scale is \$-0.48\$ and its standard deviation 1.10.*v27 is much steeper",
+        r"chained equating lies 0.4 points above .* frequency estimation 0.6",
+        r"three tables are within 0\.[0-4] points",
+        r"misses the true one by 0\.[01]",
     ],
     "medical_exam": [
         r"form X comes out [\d.]+ points harder, which is more than two standard errors",
