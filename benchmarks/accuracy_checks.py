@@ -15,9 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from accuracy import (
-    FROM_RESPONSES,
-    FROM_SCORES,
     RESULTS,
+    RIVALS,
     SEED,
     SIZES,
     Rival,
@@ -53,7 +52,7 @@ def steps(seed: int, reps: int = 15) -> pd.DataFrame:
 
     def after(made: int) -> Rival:
         options = {name: pair[j < made] for j, (name, pair) in enumerate(CHANGES.items())}
-        return lambda data, seed: eq.equate(data, "3e_plus", rng=seed, **options)
+        return lambda case, seed: eq.equate(case.data, "3e_plus", rng=seed, **options)
 
     labels = ["3e", *(f"+ {name}" for name in CHANGES)]
     return run("adm", {label: after(made) for made, label in enumerate(labels)}, reps, seed, [200])
@@ -61,7 +60,7 @@ def steps(seed: int, reps: int = 15) -> pd.DataFrame:
 
 def directions(seed: int, reps: int = 150) -> pd.DataFrame:
     """The accuracy at 50 a form with each gap's direction fixed, so that a bias can be lucky."""
-    rivals = {name: (FROM_SCORES | FROM_RESPONSES)[name] for name in ("3e_plus", "3e_plus_scores")}
+    rivals = {name: RIVALS[name] for name in ("3e_plus", "3e_plus_scores")}
     conditions = product(("adm", "pisa"), (-0.5, 0.1, 0.5), (-0.5, 0.5))
     frames = []
     for number, (exam, group_gap, form_gap) in enumerate(conditions):

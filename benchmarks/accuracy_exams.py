@@ -1,6 +1,7 @@
 """The exams of the accuracy benchmark. Each is drawn afresh in every replication.
 
-3E+ was developed on ADM's new form and on PISA booklets 1, 3, 5, 6 and 7. None of those is here.
+3E+ was developed on ADM's new form, on PISA booklets 1, 3, 5, 6 and 7, and on exams that are not
+bundled. None of those is here.
 """
 
 from collections.abc import Callable
@@ -23,11 +24,12 @@ ANCHOR, OWN = 12, 28
 
 @dataclass(frozen=True)
 class Case:
-    """One sample, the true conversion, and group X's true score distribution."""
+    """One sample, the true conversion, group X's true score distribution and any faulty items."""
 
     data: eq.NeatData
     truth: Array
     shares: Array
+    faulty_items: tuple[str, ...] = ()
 
     def squared_error(self, equated: Array) -> float:
         return float((equated - self.truth) ** 2 @ self.shares)
@@ -37,16 +39,41 @@ Exam = Callable[[int, float, float | None, np.random.Generator], Case]
 
 
 @cache
-def _frames(source: str) -> list[pd.DataFrame]:
+def _frames(source: str) -> dict[int, pd.DataFrame]:
     if source == "adm":
-        return [eq.datasets.adm_responses()[1]]
+        return {0: eq.datasets.adm_responses()[1]}
     booklets = eq.datasets.pisa_responses()
-    frames = [booklets[number].dropna() for number in HELD_OUT_BOOKLETS]
+    return {number: _scored(booklets[number].dropna(), source) for number in HELD_OUT_BOOKLETS}
+
+
+def _scored(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     if source == "pisa":
-        return [frame.loc[:, frame.max() == 1] for frame in frames]
-    # Adding neighbouring items in threes makes tasks of several points from real responses.
-    tasks = [frame.T.groupby(np.arange(frame.shape[1]) // 3).sum().T for frame in frames]
-    return tasks
+        return frame.loc[:, frame.max() == 1]
+    if source == "pisa_tasks":
+        # Adding neighbouring items in threes makes tasks of several points from real responses.
+        return frame.T.groupby(np.arange(frame.shape[1]) // 3).sum().T
+    # Multiple choice counts double, and a unit's other items add up to one task.
+    choice = frame.columns.intersection(_multiple_choice())
+    tasks = frame.drop(columns=choice).T.groupby(lambda name: name.partition("q")[0]).sum().T
+    return pd.concat([2 * frame[choice], tasks], axis=1)
+
+
+@cache
+def _multiple_choice() -> list[str]:
+    return list(eq.datasets.pisa_items().query("format == 'mc' and points == 1").index)
+
+
+@cache
+def _real_group(kind: str, booklet: int) -> pd.Series:
+    """Who speaks English at home, or who is at one of the stronger half of the schools."""
+    students = eq.datasets.pisa_students()
+    if kind == "language":
+        return students[booklet]["language"] == "English"
+    # Schools are ranked on the other booklets, so that nobody's own luck picks their group.
+    others = {k: v.mean(axis=1) for k, v in eq.datasets.pisa_responses().items() if k != booklet}
+    standard = pd.concat({k: (v - v.mean()) / v.std() for k, v in others.items()})
+    means = standard.groupby(pd.concat(students)["school"]).mean()
+    return students[booklet]["school"].isin(means.index[means > means.median()])
 
 
 def _pseudo(
@@ -55,12 +82,20 @@ def _pseudo(
     group_gap: float,
     form_gap: float | None,
     rng: np.random.Generator,
+    *,
+    real_groups: str = "",
+    choice_anchor: bool = False,
     **layout: Any,
 ) -> Case:
     frames = _frames(source)
-    frame = frames[rng.integers(len(frames))]
+    booklet = list(frames)[rng.integers(len(frames))]
+    frame = frames[booklet]
+    if real_groups:
+        layout["groups"] = _real_group(real_groups, booklet) ^ (rng.random() < 0.5)
+    if choice_anchor:
+        layout["anchor_from"] = frame.columns.intersection(_multiple_choice())
     test = eq.pseudo_test(frame, group_gap=group_gap, form_gap=form_gap, rng=rng, **layout)
-    return Case(test.sample(n, rng=rng), test.truth.equated, test.x_distribution)
+    return Case(test.sample(n, rng=rng), test.truth.equated, test.x_distribution, test.faulty_items)
 
 
 def _abilities(kind: str, gap: float) -> tuple[Array, Array]:
@@ -127,6 +162,9 @@ SIMULATED = (
     "easy_no_guessing",
     "picked_by_anchor",
 )
+_PISA_LONG = partial(_pseudo, "pisa", unique_items=17, anchor_items=12)
+_PISA_MIXED = partial(_pseudo, "pisa_mixed", unique_items=11, anchor_items=7)
+# An exam's place here is part of its seed, so new ones go at the end.
 EXAMS: dict[str, Exam] = {
     "adm": partial(_pseudo, "adm"),
     "pisa": partial(_pseudo, "pisa", unique_items=15, anchor_items=8),
@@ -136,7 +174,20 @@ EXAMS: dict[str, Exam] = {
     ),
     "pisa_tasks": partial(_pseudo, "pisa_tasks", unique_items=5, anchor_items=3),
     **{kind: partial(_simulated, kind) for kind in SIMULATED},
+    "adm_leak": partial(_pseudo, "adm", fault="leak", faulty_items=2),
+    "adm_miskey": partial(_pseudo, "adm", fault="miskey"),
+    "adm_drift": partial(_pseudo, "adm", fault="drift"),
+    "schools": partial(_PISA_LONG, real_groups="school"),
+    "languages": partial(_PISA_LONG, real_groups="language"),
+    "schools_leak": partial(_PISA_LONG, real_groups="school", fault="leak", faulty_items=2),
+    "mixed": _PISA_MIXED,
+    "mixed_choice_anchor": partial(_PISA_MIXED, choice_anchor=True),
+    "schools_mixed": partial(_PISA_MIXED, real_groups="school"),
+    "schools_choice_anchor": partial(_PISA_MIXED, real_groups="school", choice_anchor=True),
 }
+FAULTY = ("adm_leak", "adm_miskey", "adm_drift", "schools_leak")
+MIXED = ("pisa_tasks", "mixed", "mixed_choice_anchor", "schools_mixed", "schools_choice_anchor")
+REAL_GROUPS = ("schools", "languages", "schools_leak", "schools_mixed", "schools_choice_anchor")
 
 
 def draw(exam: str, n: int, group_gap: float, form_gap: float | None, *seed: int) -> Case:
