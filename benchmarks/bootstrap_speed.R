@@ -16,8 +16,8 @@ learners <- list(
 equated <- sapply(learners, function(options) do.call(equate, c(tables, options))$concordance$yx)
 reps <- as.integer(arguments[4])
 set.seed(1)
-seconds <- system.time(
+seconds <- sum(system.time(
   errors <- suppressWarnings(bootstrap(tables[[1]], tables[[2]], reps = reps, args = learners))$se
-)[["elapsed"]]
+)[c("user.self", "sys.self")])
 write.table(cbind(equated, errors, seconds / reps), arguments[3],
             sep = ",", row.names = FALSE, col.names = FALSE)

@@ -30,9 +30,9 @@ def tables(x, y):
     return np.column_stack([result["ey"] for result in results])
 def resample(frame):
     return frame.sample(frac=1, replace=True, random_state=rng, ignore_index=True)
-equated, start = tables(x, y), time.perf_counter()
+equated, start = tables(x, y), time.process_time()
 errors = np.std([tables(resample(x), resample(y)) for _ in range(int(reps))], axis=0, ddof=1)
-rate = (time.perf_counter() - start) / int(reps)
+rate = (time.process_time() - start) / int(reps)
 np.savetxt(target, np.c_[equated, errors, np.full(37, rate)], delimiter=",")
 """
 
@@ -41,10 +41,10 @@ def time_ours(methods: tuple[str, ...]) -> tuple[eq.Bootstrap, float]:
     times = []
     for _ in range(REPEATS):
         data = eq.datasets.kbneat().scores_only()
-        start = time.perf_counter()
+        start = time.process_time()
         result = eq.bootstrap(data, methods, reps=REPS, rng=1)
         _ = result.se
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return result, float(np.median(times))
 
 

@@ -78,22 +78,22 @@ CASES: list[tuple[str, Callable[..., Work], tuple[int, ...]]] = [
 ]
 
 
-def measure(case: int) -> tuple[float, float]:
+def measure(case: int) -> tuple[float, float, float]:
     _, prepare, arguments = CASES[case]
     work = prepare(*arguments)
-    start = time.perf_counter()
+    start = time.process_time(), time.perf_counter()
     work()
-    seconds = time.perf_counter() - start
+    processor, clock = time.process_time() - start[0], time.perf_counter() - start[1]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return processor, clock, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def main() -> None:
-    print("| Work | Time | Peak memory |\n|---|--:|--:|")
+    print("| Work | Processor | Clock | Peak memory |\n|---|--:|--:|--:|")
     for case, (title, _, _) in enumerate(CASES):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            seconds, megabytes = pool.submit(measure, case).result()
-        print(f"| {title} | {seconds:.2f} s | {megabytes:.0f} MB |", flush=True)
+            processor, clock, megabytes = pool.submit(measure, case).result()
+        print(f"| {title} | {processor:.2f} s | {clock:.2f} s | {megabytes:.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

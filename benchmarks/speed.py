@@ -1,11 +1,11 @@
 """Time the library beside its peers on the same work, and check that the answers agree.
 
 R's packages need Rscript on the PATH. PyPI's mirt and pyequate are looked for in the Python
-named by --peer-python. A peer that cannot run is reported as such. Times are by the wall clock.
+named by --peer-python. A peer that cannot run is reported as such. Times are processor time,
+added up over all threads.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,21 +17,34 @@ import calibration_speed
 from accuracy_exams import draw
 from bootstrap_speed import REPEATS
 from calibration_speed import Row
+from report_speed import processor_seconds
 
 import equate_lib as eq
 
 STUDY_REPLICATIONS = 1_500
+KBNEAT = (
+    *map(str, eq.datasets.paths("kbneat")),
+    "--anchor",
+    "internal",
+    "--max-scores",
+    "36,36,12",
+)
+COMMANDS = {
+    "Start-up: --version": ("--version",),
+    "A linear table of KBneat, from its files": ("equate", *KBNEAT, "--method", "tucker_linear"),
+    "The example report, command to HTML": ("report", "--example", "kbneat", "--out"),
+}
 
 
 def command_seconds(*arguments: str) -> float:
-    """The median of five runs of the command line, from start-up to exit."""
+    """The median of five runs of the command line, from start-up to exit.
+
+    A last argument of --out is given a fresh folder.
+    """
     times = []
     for _ in range(REPEATS):
         with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, "-m", "equate_lib", *arguments, "--out", folder]
-            start = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-            times.append(time.perf_counter() - start)
+            times.append(processor_seconds(*arguments, *[folder] * (arguments[-1] == "--out")))
     return median(times)
 
 
@@ -40,14 +53,14 @@ def plus_seconds(*, responses: bool, se_reps: int) -> float:
     times = []
     for rep in range(REPEATS):
         data = draw("adm", 200, 0.5, None, 1, rep).data
-        start = time.perf_counter()
+        start = time.process_time()
         eq.equate(data if responses else data.scores_only(), "3e_plus", se_reps=se_reps, rng=1)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return median(times)
 
 
 def study_row(r_equate: Row) -> Row:
-    seconds = command_seconds("study", "--preset", "paper", "--seed", "1")
+    seconds = command_seconds("study", "--preset", "paper", "--seed", "1", "--out")
     work, peer = "The paper's study, start-up included", "R equate's bootstrap rate"
     if r_equate.peer_seconds is None:
         return Row(work, peer, None, seconds, r_equate.agreement)
@@ -61,8 +74,9 @@ def rows_without_peers() -> list[Row]:
         seconds = plus_seconds(responses=source == "responses", se_reps=se_reps)
         work = f"3E+ from {source}, {'with full standard errors' if se_reps else 'one fit'}"
         rows.append(Row(work, "", None, seconds, ""))
-    seconds = command_seconds("report", "--example", "kbneat")
-    return [*rows, Row("The example report, command to HTML", "", None, seconds, "")]
+    for work, command in COMMANDS.items():
+        rows.append(Row(work, "", None, command_seconds(*command), ""))
+    return rows
 
 
 def main() -> int:
