@@ -5,15 +5,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from itertools import chain
-from threading import get_ident
 from time import perf_counter
 from typing import Any, TypeVar
 
-import numpy as np
-
-from equate_lib._util.arrays import Array
 from equate_lib._util.threads import single_threaded
 from equate_lib.errors import InputError
 
@@ -24,8 +20,6 @@ _WORTH_WORKERS_SECONDS = 4.0
 _TRIAL_SECONDS = 0.5
 _MOST_THREADS = 4
 _CONNECT_SECONDS = 10
-# 48 MB holds a block's arrays. Pieces under 128 kB come from the heap.
-_PIECES, _BYTES_A_PIECE = 480, 100_000
 
 
 def run_tasks(
@@ -39,7 +33,7 @@ def run_tasks(
     """The results of `count` tasks in order. Tasks are taken only a few ahead of the results."""
     if cluster is not None:
         with _client(cluster) as client:
-            submit = partial(client.submit, _on_dask_worker, pure=False)
+            submit = partial(client.submit, _on_one_thread, pure=False)
             # Asked afresh each time, because a cluster may grow while the study runs.
             yield from _in_order(tasks, submit, lambda: 4 * sum(client.nthreads().values()))
         return
@@ -90,22 +84,6 @@ def _in_order(
 def _on_one_thread(task: Callable[[], T]) -> T:
     with single_threaded():
         return task()
-
-
-def _on_dask_worker(task: Callable[[], T]) -> T:
-    _reserve_heap(get_ident())
-    return _on_one_thread(task)
-
-
-@cache
-def _reserve_heap(thread: int) -> Array:
-    """Leave a free stretch in this thread's heap, beneath one piece that the cache keeps alive.
-
-    Dask starts workers with MALLOC_TRIM_THRESHOLD_ set. Linux's allocator then hands every large
-    array back to the system, and faults in fresh pages for the next: a third of a study's time.
-    It does reuse a free stretch inside the heap, and this changes no setting of a shared worker.
-    """
-    return [np.empty(_BYTES_A_PIECE, dtype=np.uint8) for _ in range(_PIECES)][-1]
 
 
 def _client(cluster: Any) -> Any:
