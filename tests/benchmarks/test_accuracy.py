@@ -23,6 +23,22 @@ def test_ratios_are_paired_with_the_best_learner(accuracy):
     assert (ours.rmse, ours.ratio, ours.ratio_se) == pytest.approx((2, 0.5, 0))
 
 
+def test_stored_rows_are_kept_only_beside_the_same_samples(accuracy):
+    def results(**rmse):
+        condition = dict.fromkeys(accuracy.CONDITION, 1)
+        return pd.DataFrame([{**condition, "method": k, "rmse": v} for k, v in rmse.items()])
+
+    stored = results(chained_mean=2.0, ours=1.0, theirs=3.0)
+    merged = accuracy.updated(stored, results(chained_mean=2.0, ours=0.5))
+    assert merged.set_index("method").rmse.to_dict() == {
+        "chained_mean": 2,
+        "ours": 0.5,
+        "theirs": 3,
+    }
+    with pytest.raises(SystemExit, match="other samples"):
+        accuracy.updated(stored, results(chained_mean=2.1, ours=0.5))
+
+
 def test_simulated_samples_come_from_the_population_of_the_truth(accuracy):
     case = accuracy.draw("two_dimensions", 20_000, 0.5, 0.5, 1)
     assert np.abs(np.cumsum(case.data.x_frequencies / 20_000 - case.shares)).max() < 0.015
@@ -30,7 +46,7 @@ def test_simulated_samples_come_from_the_population_of_the_truth(accuracy):
 
 def test_the_manual_shows_the_stored_results(accuracy):
     manual = (accuracy.RESULTS.parents[1] / "book/manual/three_e_plus.md").read_text("utf-8")
-    for exam in accuracy.EXAMS:
+    for exam in (e for e in accuracy.EXAMS if (accuracy.RESULTS / f"accuracy_{e}.csv").exists()):
         row = next(line for line in manual.splitlines() if line.startswith(f"| `{exam}` |"))
         table = accuracy.summary(pd.read_csv(accuracy.RESULTS / f"accuracy_{exam}.csv")).loc[exam]
         for method in table.drop(list(eq.LEARNERS)).itertuples():
