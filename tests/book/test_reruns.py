@@ -1,12 +1,19 @@
 """A chapter runs with any values that its first cell allows, and refuses the others plainly."""
 
 import ast
+import re
+import shlex
+import shutil
+import subprocess
+import sys
 
+import nbformat
+import pandas as pd
 import pytest
 
 import equate_lib as eq
 from tests.book import own_exams, reruns
-from tests.book.reruns import OTHER_VALUES, code_of, defaults, rerun
+from tests.book.reruns import NOTEBOOKS, OTHER_VALUES, code_of, defaults, rerun
 
 IDENTITIES = ("np.allclose", "np.isclose", "np.array_equal")
 OWN_EXAM = {"new_file", "old_file", "anchor", "reading_options"}
@@ -49,6 +56,19 @@ def test_every_setting_has_a_comment_and_is_checked(name):
 def test_an_unusable_setting_gets_a_plain_message(name, values, message):
     with pytest.raises(eq.InputError, match=message):
         rerun(name, **values)
+
+
+def test_the_front_pages_command_runs_a_chapter_on_the_readers_files(tmp_path):
+    page = (NOTEBOOKS.parent / "book" / "index.md").read_text(encoding="utf-8")
+    command = shlex.split(re.search(r"papermill [^`]+ipynb[^`]+", page)[0].replace("\\\n", ""))
+    shutil.copy(NOTEBOOKS / command[1], tmp_path)
+    for name, file in zip(("june", "january"), eq.datasets.paths("medical_exam"), strict=True):
+        items = pd.read_csv(file).filter(regex=r"^[vxy]\d").iloc[:, :10]
+        items.columns = [f"Q{number}" for number in range(1, 11)]
+        items.to_csv(tmp_path / f"{name}.csv", index=False)
+    subprocess.run([sys.executable, "-m", *command], cwd=tmp_path, check=True)
+    outputs = [cell.get("outputs") for cell in nbformat.read(tmp_path / command[2], 4).cells]
+    assert "form Y is out of 10 and the anchor out of 3" in str(outputs)
 
 
 @pytest.mark.parametrize(
