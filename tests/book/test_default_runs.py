@@ -52,7 +52,7 @@ SAYS = {
         "reversed.., the claims reproduced are 1, 2, 3, 5, 6, 7, 8, 12, 14, 15, 18, 20, 25, which",
         r"by at most 0.0[5-9]\d as the text says, and 0.0[0-2]\d with the sign reversed",
         "its AbsBIAS falls from .* With the sign reversed, .* its AbsBIAS rises from",
-        r"is .reproduced. as the text says, .* .unsettled. with the sign reversed, with 0.00",
+        "in 10 of 10 seeds as the text says, .* in 0 of 10 seeds, and the mean lead is 0.00",
         "the two measures rank them in opposite orders",
     ],
     "small_samples": ["safest way to equate is Tucker circle-arc", "two points is weak evidence"],
