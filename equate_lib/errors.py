@@ -23,6 +23,7 @@ class EquatingError(ValueError):
         form: "new" or "old", if the fault lies with one form.
         method: The name of the method that failed, if one did.
 
+    >>> from equate_lib.errors import Setting
     >>> error = EquatingError("Say ", Setting("anchor", "internal"), ".")
     >>> str(error), error.settings[0].name
     ('Say anchor=internal.', 'anchor')

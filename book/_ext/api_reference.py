@@ -137,7 +137,7 @@ def _section(item: Any) -> str:
 def _entry(name: str, item: Any, exported: bool) -> str:
     blocks = [f"### `{name}`"]
     if not callable(item):
-        return "\n\n".join([*blocks, _code(textwrap.fill(f"{name} = {item!r}", 80))])
+        return "\n\n".join([*blocks, _code(f"{name} = {item!r}")])
     is_class = inspect.isclass(item)
     if exported and not (is_class and issubclass(item, Exception)):
         blocks.append(_code(_call(name, item)))
@@ -147,22 +147,22 @@ def _entry(name: str, item: Any, exported: bool) -> str:
     for attribute, member in members(item) if is_class else ():
         shown = item.__name__ if attribute == "__call__" else f"{item.__name__}.{attribute}"
         if not isinstance(member, _PROPERTIES):
-            shown = _call(shown.lower() if attribute == "__call__" else shown, member, width=None)
+            shown = _call(shown.lower() if attribute == "__call__" else shown, member)
         text = markdown(inspect.getdoc(getattr(item, attribute)) or "")
         blocks.append(f"`{shown}`" + (f"\n: {textwrap.indent(text, '  ').lstrip()}" * bool(text)))
-    return "\n\n".join(blocks)
+    return _as_imported("\n\n".join(blocks), item)
 
 
 def _method_entry(name: str) -> str:
     method = eq.get_method(name)
     options = [f"{key}={_default(value)}" for key, value in method.defaults.items()]
-    call = _wrapped("eq.equate", ["data", f'"{name}"', *options], 80)
+    call = ", ".join(["data", f'"{name}"', *options])
     designs = ", ".join(f"`{design}`" for design in method.designs)
-    text = markdown(own_docstring(method.function))
-    return "\n\n".join([f"### `{name}`", _code(call), text, f"Designs: {designs}."])
+    text = _as_imported(markdown(own_docstring(method.function)), method.function)
+    return "\n\n".join([f"### `{name}`", _code(f"eq.equate({call})"), text, f"Designs: {designs}."])
 
 
-def _call(name: str, function: Any, width: int | None = 80) -> str:
+def _call(name: str, function: Any) -> str:
     arguments = []
     starred = False
     for parameter in inspect.signature(function).parameters.values():
@@ -174,7 +174,7 @@ def _call(name: str, function: Any, width: int | None = 80) -> str:
         bare = str(parameter.replace(annotation=parameter.empty, default=parameter.empty))
         given = parameter.default is not parameter.empty
         arguments.append(f"{bare}={_default(parameter.default)}" if given else bare)
-    return _wrapped(name, arguments, width)
+    return f"{name}({', '.join(arguments)})"
 
 
 def _default(value: Any) -> str:
@@ -183,12 +183,18 @@ def _default(value: Any) -> str:
     return "..." if repr(value).startswith("<") else repr(value).replace("'", '"')
 
 
-def _wrapped(name: str, arguments: list[str], width: int | None) -> str:
-    line = f"{name}({', '.join(arguments)})"
-    if width is None or len(line) <= width:
-        return line
-    body = textwrap.fill(", ".join(arguments), width - 4, break_long_words=False)
-    return f"{name}(\n{textwrap.indent(body, '    ')}\n)"
+def _as_imported(text: str, item: Any) -> str:
+    """Examples are written inside the item's module. Give them the names that a reader has."""
+    module = vars(sys.modules[item.__module__])
+    public = {id(each): name for name, each in exports()}
+
+    def qualified(name: re.Match[str]) -> str:
+        return public.get(id(module.get(name[0])), name[0])
+
+    def example(line: re.Match[str]) -> str:
+        return re.sub(r"(?<![\w.\"])(?:[A-Z]\w+|\w+(?=\())", qualified, line[0])
+
+    return re.sub(r"^ *(?:>>>|\.\.\.) (?!from ).*", example, text, flags=re.MULTILINE)
 
 
 def _code(source: str, language: str = "python") -> str:

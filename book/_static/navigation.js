@@ -11,6 +11,7 @@ document.addEventListener("DOMContentLoaded", () => {
     dialog.addEventListener("close", () => dialog.remove());
     document.body.append(dialog);
     dialog.showModal();
+    dialog.toggleAttribute("data-scrolls", image.naturalWidth > innerWidth);
   }
 
   for (const image of document.querySelectorAll("article img:not(a *)")) {

@@ -1,3 +1,6 @@
+import ast
+import builtins
+import doctest
 import inspect
 import re
 
@@ -34,6 +37,22 @@ def test_every_export_and_method_has_one_entry(page):
 def test_results_that_are_not_exported_are_described_too(page):
     assert re.search(r"^### `(eq\.)?EnsembleConversion`$", page, re.MULTILINE)
     assert "`NeatData.from_scores(x_total, x_anchor, y_total, y_anchor, *, anchor," in page
+
+
+def test_examples_need_only_the_imports_that_the_page_states(page):
+    assert ">>> eq.link(" in page
+    unknown = {}
+    for block in re.findall(r"```pycon\n(.*?) *```", page, re.DOTALL):
+        source = "".join(each.source for each in doctest.DocTestParser().get_examples(block))
+        used, known = set(), {"eq", "plots", "np", "pd", *dir(builtins)}
+        for node in ast.walk(ast.parse(source)):
+            match node:
+                case ast.Name(name, ast.Load()):
+                    used.add(name)
+                case ast.Name(name) | ast.arg(name) | ast.alias(name):
+                    known.add(name)
+        unknown |= dict.fromkeys(used - known, source)
+    assert unknown == {}
 
 
 def test_the_librarys_plumbing_is_not_promised(page):

@@ -89,6 +89,8 @@ def test_a_figure_opens_at_full_size_and_closes(reader):
     reader.page.locator("article img").first.click()
     opened = reader.page.locator("dialog img")
     assert opened.evaluate("image => image.decode().then(() => image.width)") > 500
+    cue = "image => getComputedStyle(image.parentElement, '::before').content"
+    assert "Scrolls" in opened.evaluate(cue)
     reader.page.get_by_role("button", name="Close").click()
     opened.wait_for(state="detached")
 
