@@ -1,11 +1,13 @@
 """The front door: equate data by a method."""
 
+from dataclasses import replace
 from typing import Any
 
 from equate_lib import ensembles  # noqa: F401 (it enters the default method in the registry)
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.methods.registry import MethodLike, get_method
+from equate_lib.uncertainty.sample_size import small_sample_notes
 
 DEFAULT_METHOD = "3e_plus"
 
@@ -30,4 +32,6 @@ def equate(data: NeatData, method: MethodLike = DEFAULT_METHOD, **options: Any) 
     >>> equate(data, "tucker_mean").equated.round(2).tolist()
     [1.0, 2.0, 3.0, 4.0, 5.0]
     """
-    return get_method(method, **options)(data)
+    chosen = get_method(method, **options)
+    result = chosen(data)
+    return replace(result, notes=(*result.notes, *small_sample_notes(data, chosen)))

@@ -15,6 +15,7 @@ from equate_lib._util.progress import progress_bar
 from equate_lib._util.threads import single_threaded
 from equate_lib.data import FormItems, NeatData
 from equate_lib.errors import InputError
+from equate_lib.notes import Note, note_where
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 CELLS_A_BATCH = 250_000
 """Cells of score tables to resample at once: about what stays in a processor's cache."""
 
+# A resample of fewer candidates than this is too often the sample itself, or cannot be equated.
+_FEWEST_FOR_ERRORS = 5
 # Up to this many examinees a cell, drawing people is quicker than drawing cell counts.
 _EXAMINEES_A_CELL = 12
 _DRAWS_IN_CACHE = 16_000
@@ -57,6 +60,21 @@ class Resampler:
             y_items=y_items,
             notes=(),
         )
+
+
+def too_few_for_errors(data: NeatData) -> tuple[Note, ...]:
+    """A warning if a group is too small to show its own sampling error, by any route."""
+    smallest = min(np.min(group.n) for group in data.moments)
+    message = (
+        f"There are no standard errors: they need at least {_FEWEST_FOR_ERRORS} candidates on each "
+        f"form, and one has {smallest:.0f}. So few cannot show how far a table may be out."
+    )
+    return note_where(smallest < _FEWEST_FOR_ERRORS, "too_few_for_errors", message)
+
+
+def require_enough_for_errors(data: NeatData) -> None:
+    for note in too_few_for_errors(data):
+        raise InputError(note.message)
 
 
 def in_batches(

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from equate_lib._util.arrays import Array
 from equate_lib._util.text import suggest
 from equate_lib.data import FormItems, NeatData
+from equate_lib.data.shorter_anchor import FEWEST_ANCHOR_ITEMS, with_anchor
 from equate_lib.data.usability import link_warnings
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
@@ -23,8 +23,18 @@ def drop_anchor_items(data: NeatData, items: str | Iterable[str]) -> NeatData:
 
     Args:
         items: Their names on form X, such as a screen's `flagged`.
+
+    Returns:
+        New data, with a note of what was taken out.
+
+    Raises:
+        InputError: Without responses, for a name that is not in the anchor, or if fewer than two
+            items would be left.
+
+    >>> drop_anchor_items(eq.datasets.adm(), ["v01", "v02"]).max_scores
+    (80, 80, 38)
     """
-    x, y = require_anchor_responses(data, "Dropping anchor items")
+    x, _ = require_anchor_responses(data, "Dropping anchor items")
     several = isinstance(items, Iterable) and not isinstance(items, str)
     names = list(dict.fromkeys(map(str, items if several else [items])))
     for name in names:
@@ -33,14 +43,12 @@ def drop_anchor_items(data: NeatData, items: str | Iterable[str]) -> NeatData:
     if not names:
         return data
     kept = ~np.isin(x.anchor_names, names)
-    if kept.sum() < 2:
+    if kept.sum() < FEWEST_ANCHOR_ITEMS:
         raise InputError(
             f"Dropping {len(names)} of the {kept.size} anchor items leaves fewer than 2, which "
             "cannot link the forms. Keep more, or correct the items and rescore."
         )
-    shorter = NeatData.from_items(
-        _with_anchor(x, kept), _with_anchor(y, kept), anchor=data.anchor, step=data.step
-    )
+    shorter = with_anchor(data, kept)
     shorter.require_usable()
     message = f"Taken out of the anchor: {', '.join(names)}. Total scores are unchanged."
     notes = (
@@ -67,16 +75,3 @@ def require_one_data_set(data: NeatData, task: str) -> None:
         raise InputError(f"{task} takes NeatData, not {type(data).__name__}.")
     if data.batch_shape:
         raise InputError(f"{task} takes one data set; pick a replication with data[i].")
-
-
-def _with_anchor(items: FormItems, kept: Array) -> FormItems:
-    assert items.responses is not None
-    stay = np.union1d(items.scored, items.anchor[kept])
-    return FormItems(
-        tuple(items.names[j] for j in stay),
-        np.searchsorted(stay, items.anchor[kept]),
-        np.searchsorted(stay, items.scored),
-        items.points[stay],
-        items.responses[:, stay],
-        None if items.parameters is None else items.parameters.take(stay),
-    )

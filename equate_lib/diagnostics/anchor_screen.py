@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 from equate_lib.data import FormItems, NeatData
 from equate_lib.diagnostics import item_statistics as statistics
 from equate_lib.diagnostics.anchor_removal import require_anchor_responses
-from equate_lib.notes import Note
+from equate_lib.latent.anchor import AnchorFit
+from equate_lib.notes import Note, note_where
 
 MH_MODERATE, MH_LARGE = 1.0, 1.5
 """The customary sizes of a moderate and of a large Mantel-Haenszel delta."""
@@ -20,10 +20,10 @@ MH_MODERATE, MH_LARGE = 1.0, 1.5
 DISTANCE_LIMIT = 1.5
 """Angoff and Ford's limit for the distance from a delta plot's axis."""
 
-_Z_LIMIT = 2.7
-_LEVEL = 0.05
 _FEWEST_FOR_OUTLIERS = 5
 _SMALL_GROUP = 200
+# In log odds: the spread at which a typical sound item's change is moderate, and is large.
+_WIDE_SPREAD, _UNSTABLE_SPREAD = MH_MODERATE / 2.35, MH_LARGE / 2.35
 
 Columns: TypeAlias = dict[str, Array]
 
@@ -33,20 +33,25 @@ class AnchorScreen:
     """Each anchor item's statistics, measured against the items that were not flagged.
 
     Attributes:
-        flagged: The suspect items' names on form X: likely miskeys first, then by evidence.
+        flagged: The names on form X of the items that are far out of line with the rest: likely
+            miskeys first, then by evidence. They are those that the default method sets aside.
         axis: The intercept and slope of the delta plot's line, from Y's deltas to X's.
+        spread: The SD of the sound items' shifts in log odds, without their sampling error.
     """
 
     _items: pd.DataFrame
     flagged: tuple[str, ...]
     axis: tuple[float, float]
+    spread: float
     notes: tuple[Note, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """One row an item, the flagged ones first.
 
-        `p` is the share of the item's points earned, and `r` its correlation with the other items.
-        An item that became harder has a positive `delta_distance` and `robust_z`, and by custom a
+        `shift` is how much easier the item is on the new form than the sound items are, in log
+        odds, with its sampling error `shift_se`; `faulty` is the probability of a fault. `p` is
+        the share of the item's points earned, and `r` its correlation with the other items. An
+        item that became harder has a positive `delta_distance` and `robust_z`, and by custom a
         negative `mh_delta`.
         """
         return self._items.copy()
@@ -57,42 +62,40 @@ class AnchorScreen:
 
 
 def screen_anchor(data: NeatData) -> AnchorScreen:
-    """Find anchor items that drifted or were miskeyed. The data must hold responses.
+    """Find anchor items that leaked, drifted or were miskeyed. The data must hold responses.
 
-    An item has drifted if its Mantel-Haenszel test is significant at 5% over the whole anchor,
-    and the change is large, or moderate and an outlier by the delta plot or the robust z. It is a
-    likely miskey if it correlates negatively with the other items on one form and significantly
-    better on the other. The worst item is set aside and the rest judged again, so that one bad
-    item does not cast suspicion on good ones.
+    Between real groups every item shifts a little, so each is judged against the spread of the
+    others' shifts, and is flagged if a fault is more likely than not. The customary statistics
+    are given beside the verdict, and do not decide it.
+
+    Returns:
+        Each anchor item's shift, statistics and verdict, with notes on what to do.
+
+    Raises:
+        InputError: For totals without responses, or a batch of replications.
+
+    >>> new, old = eq.datasets.adm_responses()
+    >>> data = eq.NeatData.from_responses(new.assign(v07=1 - new.v07), old, anchor="external")
+    >>> screen_anchor(data).flagged
+    ('v07',)
     """
     x_items, y_items = require_anchor_responses(data, "The anchor screen")
+    data.require_usable()
     x, y = _Group.of(x_items, data.step), _Group.of(y_items, data.step)
-    size = x.deltas.size
-    miskeyed = _miskeyed(x, y)
-    kept = np.ones(size, dtype=bool)
+    fit = AnchorFit.of(data)
+    kept, shifts = fit.kept, fit.shifts
     found, axis = _statistics(x, y, kept)
-    unstable = False
-    while (suspect := kept & (miskeyed | _drifted(found))).any():
-        worst = _worst_first(found, miskeyed, suspect)[0]
-        # Drift is relative to the majority. Without one, nothing says which items moved.
-        if unstable := kept.sum() - 1 < (1 if miskeyed[worst] else size // 2 + 1):
-            break
-        kept[worst] = False
-        found, axis = _statistics(x, y, kept)
-    while (cleared := ~kept & ~miskeyed & ~_drifted(found)).any():
-        kept |= cleared
-        found, axis = _statistics(x, y, kept)
-
-    change = found["mh_delta"]
-    reasons = ["" if kept[j] else _reason(x, y, j, change[j], miskeyed[j]) for j in range(size)]
-    keys = np.array(["miskey" in reason for reason in reasons])
-    order = [*_worst_first(found, keys, ~kept), *np.flatnonzero(kept)]
-    del found["chi_squared"]
-    verdicts = {"r_x": x.correlations, "r_y": y.correlations, "flagged": ~kept, "reason": reasons}
-    index = pd.Index(x_items.anchor_names, name="item")
-    frame = pd.DataFrame({**found, **verdicts}, index=index).iloc[order]
-    notes = _notes(frame, data, min(x.n, y.n), bool(unstable))
-    return AnchorScreen(frame, tuple(frame.index[frame.flagged]), axis, notes)
+    shift, se = shifts.deviations, np.sqrt(shifts.changes.variances[0])
+    reasons = ["" if kept[j] else _reason(x, y, j, shift[j]) for j in range(kept.size)]
+    miskeyed = np.array(["miskey" in reason for reason in reasons])
+    columns = {**found, "r_x": x.correlations, "r_y": y.correlations}
+    columns |= {"shift": shift, "shift_se": se, "faulty": shifts.faulty, "flagged": ~kept}
+    frame = pd.DataFrame(columns, index=pd.Index(x_items.anchor_names, name="item"))
+    frame = frame.assign(reason=reasons).iloc[np.lexsort((~kept * -abs(shift / se), ~miskeyed))]
+    notes = _notes(frame, data, min(x.n, y.n), shifts.spread)
+    message = f"Somewhat out of line, though more likely sound than not: {listed(fit.doubted)}."
+    notes += note_where(bool(fit.doubted), "anchor_doubted", message, "info")
+    return AnchorScreen(frame, tuple(frame.index[frame.flagged]), axis, shifts.spread, notes)
 
 
 @dataclass(frozen=True)
@@ -138,44 +141,21 @@ def _statistics(x: _Group, y: _Group, kept: Array) -> tuple[Columns, tuple[float
         "robust_z": z,
         "mh_delta": [test.delta for test in tests],
         "mh_p": [test.p_value for test in tests],
-        "chi_squared": [test.chi_squared for test in tests],
     }
     return {name: np.asarray(values) for name, values in columns.items()}, axis
 
 
-def _drifted(found: Columns) -> Array:
-    size, distance, z = (np.abs(found[k]) for k in ("mh_delta", "delta_distance", "robust_z"))
-    outlier = (distance >= DISTANCE_LIMIT) | (z >= _Z_LIMIT)
-    matters = (size >= MH_LARGE) | ((size >= MH_MODERATE) & outlier)
-    return np.asarray(matters & (found["mh_p"] < _LEVEL / size.size))
-
-
-def _miskeyed(x: _Group, y: _Group) -> Array:
-    """A wrong key can leave an item's difficulty as it was, but it reverses who gets it right."""
-    r = np.clip([x.correlations, y.correlations], -0.999, 0.999)
-    se = np.sqrt(1 / max(x.n - 3, 1) + 1 / max(y.n - 3, 1))
-    p = 2 * ndtr(-np.abs(np.arctanh(r[0]) - np.arctanh(r[1])) / se)
-    # An item that a few people miss, or a few get right, has a correlation that means little.
-    minority = [np.minimum(group.shares, 1 - group.shares) * group.n for group in (x, y)]
-    varied = np.min(minority, axis=0) >= 2.5
-    return np.asarray(varied & (r[0] * r[1] < 0) & (p < _LEVEL / p.size))
-
-
-def _worst_first(found: Columns, miskeyed: Array, among: Array) -> list[int]:
-    evidence = found["chi_squared"]
-    return sorted(np.flatnonzero(among).tolist(), key=lambda j: (not miskeyed[j], -evidence[j]))
-
-
-def _reason(x: _Group, y: _Group, item: int, mh_delta: float, miskeyed: bool) -> str:
-    for form, own, other, harder in (("new", x, y, mh_delta < 0), ("old", y, x, mh_delta > 0)):
-        reversed_ = own.correlations[item] < 0 or own.shares[item] == 0
+def _reason(x: _Group, y: _Group, item: int, shift: float) -> str:
+    for form, own, other, easier in (("new", x, y, shift), ("old", y, x, -shift)):
         # A leak also destroys an item's correlation, but it makes the item easier.
-        if (miskeyed or harder) and reversed_ and other.correlations[item] > 0:
+        limit = -2 / np.sqrt(own.n) if easier > 0 else 0
+        reversed_ = own.correlations[item] < limit or own.shares[item] == 0
+        if reversed_ and other.correlations[item] > 0:
             return f"likely miskey on the {form} form"
-    return f"{'harder' if mh_delta < 0 else 'easier'} on the new form"
+    return f"{'easier' if shift > 0 else 'harder'} on the new form"
 
 
-def _notes(frame: pd.DataFrame, data: NeatData, smaller: int, unstable: bool) -> tuple[Note, ...]:
+def _notes(frame: pd.DataFrame, data: NeatData, smaller: int, spread: float) -> tuple[Note, ...]:
     notes = []
     flagged = frame[frame.flagged]
     keys = flagged.reason.str.contains("miskey")
@@ -190,12 +170,21 @@ def _notes(frame: pd.DataFrame, data: NeatData, smaller: int, unstable: bool) ->
             "leak, new wording, position or teaching), and compare results with and without them."
         )
         notes.append(Note("anchor_drift", message, "warning"))
-    if unstable or len(flagged) > len(frame) / 3:
+    undecided = (frame.faulty[~frame.flagged] > 0.5).any()
+    # In a very short anchor a faulty item cannot stand out, and shows as spread.
+    widest = _WIDE_SPREAD if len(frame) < _FEWEST_FOR_OUTLIERS else _UNSTABLE_SPREAD
+    if undecided or len(flagged) > len(frame) / 3 or spread > widest:
         message = (
             "So much of the anchor differs between the forms that the screen cannot tell which "
             "items changed. Check that the items are paired correctly before equating."
         )
         notes.append(Note("anchor_unstable", message, "warning"))
+    elif spread > _WIDE_SPREAD:
+        message = (
+            f"The anchor's items work differently in the two groups (their shifts have an SD of "
+            f"{spread:.2f} in log odds). That is no fault of any one, but it widens the intervals."
+        )
+        notes.append(Note("anchor_spread", message))
     if len(frame) - len(flagged) < _FEWEST_FOR_OUTLIERS:
         message = (
             f"With fewer than {_FEWEST_FOR_OUTLIERS} sound anchor items there is no delta plot or "

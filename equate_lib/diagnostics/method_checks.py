@@ -1,44 +1,19 @@
 """The checks that depend on the method: how well smoothing fits, and sample size."""
 
-import re
-from typing import Any
-
 import numpy as np
 from scipy.special import chdtrc
 
 from equate_lib.data import NeatData
 from equate_lib.diagnostics.findings import Finding, status
-from equate_lib.ensembles.ensemble import Ensemble
 from equate_lib.methods.base import Method
 from equate_lib.smoothing.loglinear import LogLinearFit
 from equate_lib.smoothing.presmoothing import presmooth
-
-# The smaller group's size that we ask of each family; the first pattern that matches counts.
-_SIZES = (
-    (r"^identity$", 0),
-    (r"^3e_plus$", 50),
-    (r"^3e$", 200),
-    (r"^irt_", 500),
-    (r"equipercentile|frequency_estimation|kernel", 250),
-    (r"linear$", 100),
-)
-_ANY_METHOD = 25
-_UNSMOOTHED = 1000
+from equate_lib.uncertainty.sample_size import size_advice, size_wanted, smoothing_of
 
 
 def sample_size(data: NeatData, method: Method | None) -> Finding:
     x, y = (float(group.n) for group in data.moments)
-    wanted = _ANY_METHOD if method is None else _size_wanted(method)
-    smaller = min(x, y)
-    advice = (
-        "Sampling error may exceed the difference between the forms. Read the standard errors, "
-        "and compare with not equating at all (identity)."
-    )
-    if smaller >= _ANY_METHOD:
-        advice = (
-            f"That is under the {wanted} that this method wants. Read the standard errors, and "
-            "compare a method that estimates less, such as a circle-arc."
-        )
+    smaller, wanted = min(x, y), size_wanted(method)
     return Finding(
         "sample_size",
         "Sample size",
@@ -47,26 +22,13 @@ def sample_size(data: NeatData, method: Method | None) -> Finding:
         f"Our limit for {method.name if method else 'any method'}: a warning under {wanted} a form",
         status(False, smaller < wanted),
         "small_sample",
-        advice,
+        size_advice(smaller, wanted),
     )
-
-
-def _size_wanted(method: Method) -> int:
-    if isinstance(method, Ensemble):
-        return max(map(_size_wanted, method.learners.values()))
-    wanted = next((n for pattern, n in _SIZES if re.search(pattern, method.name)), _ANY_METHOD)
-    percentile = re.search("equipercentile|frequency_estimation", method.name)
-    return _UNSMOOTHED if percentile and _smoothing(method) == "none" else wanted
-
-
-def _smoothing(method: Method | None) -> Any:
-    options = {} if method is None else {**method.defaults, **method.options}
-    return options.get("smoothing") or "none"
 
 
 def smoothing_fit(data: NeatData, method: Method | None) -> Finding:
     """The method's own log-linear model or, for information, the usual one."""
-    smoothing = _smoothing(method)
+    smoothing = smoothing_of(method)
     used = smoothing != "none" and not str(smoothing).startswith("spline")
     usual = "loglinear_4_4_1" if data.design == "neat" else "loglinear_4"
     smoothed = presmooth(data, smoothing if used else usual)

@@ -63,6 +63,15 @@ class Layout:
         """The derivatives of the logs of `abilities` (2, Q), as (2, terms, Q)."""
         return self.ability_terms - self.ability_terms @ abilities[..., None]
 
+    @property
+    def size(self) -> int:
+        return ABILITY_TERMS
+
+    def __call__(self, terms: Array, /) -> tuple[Array, Array]:
+        """Both groups' log probabilities and their derivatives, as a `Likelihood` asks for them."""
+        abilities = self.abilities(terms)
+        return np.log(abilities), self.ability_scores(abilities)
+
     def by_part(self, table: Array) -> Array:
         """A table by total and anchor, as one by the form's own points and the anchor."""
         if not self.internal:

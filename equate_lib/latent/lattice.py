@@ -1,11 +1,12 @@
 """Scores that only come in multiples, as when every question carries five marks."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib.data import NeatData
+from equate_lib.data import FormItems, NeatData
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,17 @@ class Lattice:
 
     @classmethod
     def of(cls, data: NeatData) -> "Lattice":
-        if data.step == 1 and data.x_items is not None and data.x_items.dichotomous:
-            return cls(1, 1)
-        total, anchor = (
-            _divisor(*pair)
-            for pair in ((data.x_frequencies, data.y_frequencies), data.anchor_frequencies)
-        )
+        forms = [form for form in (data.x_items, data.y_items) if form is not None]
+        if data.has_responses:
+            total = math.gcd(*(_item_divisor(form, form.scored, data.step) for form in forms))
+            anchor = math.gcd(*(_item_divisor(form, form.anchor, data.step) for form in forms))
+        elif data.has_parameters:
+            total = anchor = 1
+        else:
+            total = _divisor(data.x_frequencies, data.y_frequencies)
+            anchor = _divisor(*data.anchor_frequencies)
         if data.anchor == "internal":
-            total = anchor = int(np.gcd(total, anchor))
+            total = anchor = math.gcd(total, anchor)
         return cls(total, anchor)
 
     def coarse(self, data: NeatData) -> NeatData:
@@ -53,3 +57,13 @@ class Lattice:
 def _divisor(x: Array, y: Array) -> int:
     """The greatest common divisor of the scores obtained and the maximum scores."""
     return int(np.gcd.reduce(np.r_[np.flatnonzero(x), np.flatnonzero(y), x.size - 1, y.size - 1]))
+
+
+def _item_divisor(form: FormItems, items: Array, step: float) -> int:
+    """The greatest common divisor, in steps, of these items' worth and of the scores on them."""
+    assert form.responses is not None
+    divisor = int(np.gcd.reduce(np.rint(form.points[items] / step).astype(int)))
+    if divisor > 1:
+        scores = np.rint(np.unique(form.responses[:, items]) / step).astype(int)
+        divisor = math.gcd(divisor, *scores)
+    return divisor

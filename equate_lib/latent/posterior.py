@@ -6,13 +6,14 @@ each has a mixture of normal priors, which pulls hard on a small estimate and le
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
+from equate_lib.irt.optimiser import Here, Step, maximise
 from equate_lib.latent.abilities import softmax
 
 # (SD, probability) of each component. The groups' SDs are in ability units. The forms' are
@@ -23,8 +24,9 @@ CONTRAST_PRIORS = (
     ((0.5, 0.15), (1.0, 0.2), (2.5, 0.35), (6.0, 0.3)),
     ((0.8, 0.55), (1.7, 0.35), (4.0, 0.1)),
 )
-_ITERATIONS = 200
-_HALVINGS = 25
+
+# What the log posterior lacks of its maximum one standard error from the mode.
+_NEAR_ENOUGH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,45 +92,20 @@ def _prior_grid() -> tuple[Array, Array]:
     return sd, np.log(probability).sum(axis=1)
 
 
-def maximise(
-    objective: Callable[[Array], tuple[float, Array]],
+def find_mode(
+    likelihood: Callable[[Array], Here],
+    prior: tuple[Array, Array],
     start: Array,
-    covariance: Array,
+    scaling: Callable[[Here, Array], Step],
     tolerance: float,
 ) -> tuple[Array, bool]:
-    """The BFGS maximum of a function that returns its value and gradient, and whether it is one.
+    """The mode under a normal prior (mean, precision), and whether the search ended at one."""
+    centre, precision = prior
 
-    SciPy's version costs P³ a step; this one only corrects the approximate `covariance`. The
-    search ends when the next step promises to gain less than `tolerance`.
-    """
-    parameters, (value, gradient) = start, objective(start)
-    history: list[tuple[Array, Array]] = []
-    for _ in range(_ITERATIONS):
-        step = _direction(gradient, covariance, history)
-        if gradient @ step < 2 * tolerance:
-            return parameters + step, True
-        step /= max(1, np.abs(step).max())
-        for _ in range(_HALVINGS):
-            new_value, new_gradient = objective(parameters + step)
-            if new_value > value + 0.01 * gradient @ step:
-                break
-            step /= 2
-        else:
-            break
-        if (curvature := step @ (gradient - new_gradient)) > 0:
-            history.append((step / curvature**0.5, (gradient - new_gradient) / curvature**0.5))
-        parameters, value, gradient = parameters + step, new_value, new_gradient
-    # Within a standard error of the mode is near enough.
-    return parameters, bool(gradient @ covariance @ gradient < 1)
+    def log_posterior(point: Array) -> Here:
+        fit, pull = likelihood(point), precision @ (point - centre)
+        value = fit.value - pull @ (point - centre) / 2
+        return replace(fit, value=value, gradient=fit.gradient - pull)
 
-
-def _direction(gradient: Array, covariance: Array, history: list[tuple[Array, Array]]) -> Array:
-    """The gradient times the covariance, as corrected by the steps taken so far."""
-    shares = []
-    for step, change in reversed(history):
-        shares.append(step @ gradient)
-        gradient = gradient - shares[-1] * change
-    direction = covariance @ gradient
-    for (step, change), share in zip(history, reversed(shares), strict=True):
-        direction += (share - change @ direction) * step
-    return direction
+    best, record = maximise(log_posterior, start, scaling, tolerance=tolerance)
+    return best.point, record.remaining_gain < _NEAR_ENOUGH

@@ -6,13 +6,14 @@ logit of success is a bent line in ability, which the priors keep alike in the t
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import expit
 
 from equate_lib._util.arrays import Array, frozen
 from equate_lib.data import NeatData
+from equate_lib.irt.optimiser import Evaluation, fixed_scaling
 from equate_lib.latent.abilities import (
     ABILITY_PRIOR_SD,
     ABILITY_TERMS,
@@ -22,7 +23,7 @@ from equate_lib.latent.abilities import (
     form_contrasts,
     softmax,
 )
-from equate_lib.latent.posterior import Posterior, maximise
+from equate_lib.latent.posterior import Posterior, find_mode
 
 NUDGE = 1e-6
 
@@ -57,11 +58,13 @@ class ScoreModel:
         layout = Layout.of(data)
         tables = _part_tables(layout, data)
         mode, examinees = _start(layout, tables), min(table.sum() for table in tables)
+        likelihood = partial(_likelihood, layout, tables)
         # The priors depend on how many items the points amount to, which a rough fit tells.
         for tolerance in (0.1, 1e-5):
             centre, sd, items = _prior(layout, mode[_LOG_PRECISION], examinees)
-            covariance = _covariance(layout, tables, mode, sd)
-            mode, converged = _mode(layout, tables, (centre, sd), mode, covariance, tolerance)
+            scaling = fixed_scaling(_covariance(layout, tables, mode, sd))
+            prior = centre, np.diag(sd**-2)
+            mode, converged = find_mode(likelihood, prior, mode, scaling, tolerance)
         chance_sd = _ITEM_CONTRAST_SD * np.sqrt((1 / items[:2]).sum())
         covariance = _covariance(layout, tables, mode, sd)
         posterior = Posterior(mode, covariance, *_contrasts(layout, mode), chance_sd, converged)
@@ -69,9 +72,11 @@ class ScoreModel:
 
     def refit(self, data: NeatData) -> "ScoreModel":
         """The fit to a resample, started from this one and with its priors and curvature."""
-        old, prior = self.posterior, (self.centre, self.sd)
-        tables = _part_tables(self.layout, data)
-        mode, converged = _mode(self.layout, tables, prior, old.mode, old.covariance, 0.01)
+        old, prior = self.posterior, (self.centre, np.diag(self.sd**-2))
+        likelihood = partial(_likelihood, self.layout, _part_tables(self.layout, data))
+        mode, converged = find_mode(
+            likelihood, prior, old.mode, fixed_scaling(old.covariance), 0.01
+        )
         contrasts, slopes = _contrasts(self.layout, mode)
         new = replace(old, mode=mode, contrasts=contrasts, slopes=slopes, converged=converged)
         return replace(self, posterior=new)
@@ -79,6 +84,11 @@ class ScoreModel:
     def population(self, parameters: Array) -> LatentPopulation:
         """The populations with these parameters (..., P)."""
         return _population(self.layout, parameters)
+
+    @property
+    def single_items(self) -> Array:
+        """How many single items each part's points amount to (3,)."""
+        return _single_items(self.layout, self.posterior.mode[_LOG_PRECISION])
 
     def cell_scores(self) -> list[Array]:
         """Each group's derivatives (P, cells) of the log probabilities by part, at the mode."""
@@ -126,23 +136,7 @@ def _population(layout: Layout, parameters: Array) -> LatentPopulation:
     return LatentPopulation(layout, (x, y, anchor), abilities)
 
 
-def _mode(
-    layout: Layout,
-    tables: list[Array],
-    prior: tuple[Array, Array],
-    start: Array,
-    covariance: Array,
-    tolerance: float,
-) -> tuple[Array, bool]:
-    def objective(parameters: Array) -> tuple[float, Array]:
-        value, gradient = _likelihood(layout, tables, parameters)
-        distance = (parameters - prior[0]) / prior[1]
-        return value - distance @ distance / 2, gradient - distance / prior[1]
-
-    return maximise(objective, start, covariance, tolerance)
-
-
-def _likelihood(layout: Layout, tables: list[Array], parameters: Array) -> tuple[float, Array]:
+def _likelihood(layout: Layout, tables: list[Array], parameters: Array) -> Evaluation:
     """The log likelihood, and its gradient from the expected counts by ability and score."""
     population = _population(layout, parameters)
     parts, abilities = population.parts, population.abilities[..., None]
@@ -162,7 +156,7 @@ def _likelihood(layout: Layout, tables: list[Array], parameters: Array) -> tuple
     people = [counts.sum(axis=1) for counts in expected[:2]]
     scores = layout.ability_scores(population.abilities)
     gradient[:ABILITY_TERMS] = np.einsum("gpq,gq->p", scores, people)
-    return value, gradient
+    return Evaluation(parameters, value, gradient)
 
 
 def _table_slopes(layout: Layout, parameters: Array) -> list[tuple[Array, Array]]:
@@ -196,9 +190,13 @@ def _contrasts(layout: Layout, mode: Array) -> tuple[Array, Array]:
     return np.r_[mode[:2], forms], np.r_[np.eye(2, mode.size), slopes]
 
 
+def _single_items(layout: Layout, log_precision: float) -> Array:
+    return np.maximum(np.array(layout.sizes) * np.exp(min(log_precision, 0)), 1)
+
+
 def _prior(layout: Layout, log_precision: float, examinees: float) -> tuple[Array, Array, Array]:
     """The priors' means and SDs, and the number of single items that each part is worth."""
-    items = np.maximum(np.array(layout.sizes) * np.exp(min(log_precision, 0)), 1)
+    items = _single_items(layout, log_precision)
     forms = np.sqrt(1 / items[0] + 1 / items[1])
     anchor = np.sqrt(1 / items[2] + 1 / (items[0] + items[1]))
     # Where points come in lumps, the parts may well be made of different kinds of item.

@@ -13,6 +13,7 @@ from equate_lib._util.text import suggest
 from equate_lib._util.threads import single_threaded
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
+from equate_lib.data.resampling import too_few_for_errors
 from equate_lib.errors import EquatingError, FitError, InputError
 from equate_lib.notes import Note, note_where
 
@@ -116,12 +117,14 @@ class Method:
             )
         equated = np.where(failed[..., None], np.nan, result.equated)
         failures = note_where(failed, "failed", f"{self.name} had no answer.")
+        too_few = () if result.se is None else too_few_for_errors(data)
         return replace(
             result,
             equated=equated,
+            se=None if too_few else result.se,
             method=self.name,
             settings={**self.defaults, **self.options, **result.settings},
-            notes=(*data.notes, *result.notes, *failures, *result.table_notes()),
+            notes=(*data.notes, *result.notes, *failures, *too_few, *result.table_notes()),
         )
 
     def _check(self, data: NeatData) -> None:

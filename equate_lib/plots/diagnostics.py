@@ -17,7 +17,12 @@ _MOST_NAMED = 40
 
 
 def delta_plot(screen: AnchorScreen, *, ax: Axes | None = None) -> Axes:
-    """Each anchor item's difficulty in the two groups, with the flagged items named."""
+    """Each anchor item's difficulty in the two groups, with the flagged items named.
+
+    Returns the axes.
+
+    >>> ax = delta_plot(eq.screen_anchor(eq.datasets.adm()))
+    """
     ax, items = axes(ax), screen.to_frame()
     intercept, slope = screen.axis
     old = np.array([items.delta_y.min() - 0.7, items.delta_y.max() + 0.7])
@@ -38,7 +43,12 @@ def delta_plot(screen: AnchorScreen, *, ax: Axes | None = None) -> Axes:
 
 
 def anchor_drift(screen: AnchorScreen, *, ax: Axes | None = None) -> Axes:
-    """Each anchor item's Mantel-Haenszel delta, against the sizes called moderate and large."""
+    """Each anchor item's Mantel-Haenszel delta, against the sizes called moderate and large.
+
+    Returns the axes.
+
+    >>> ax = anchor_drift(eq.screen_anchor(eq.datasets.adm()))
+    """
     ax, items = axes(ax), screen.to_frame().sort_values("mh_delta")
     # An item that one group all got right, or all wrong, has an infinite delta.
     reach = 1.2 * max([MH_LARGE, *items.mh_delta[np.isfinite(items.mh_delta)].abs()])
@@ -60,7 +70,18 @@ def anchor_drift(screen: AnchorScreen, *, ax: Axes | None = None) -> Axes:
 
 
 def invariance(result: Invariance, *, ax: Axes | None = None) -> Axes:
-    """The subgroups' RMSD at each score, against sampling noise and the difference that matters."""
+    """The subgroups' RMSD at each score, against sampling noise and the difference that matters.
+
+    Returns the axes.
+
+    >>> import pandas as pd
+    >>> data = eq.datasets.adm()
+    >>> x, y = (
+    ...     pd.DataFrame({"total": total, "anchor": anchor, "group": ["a", "b"] * 1000})
+    ...     for total, anchor in (data.x_items.scores(), data.y_items.scores())
+    ... )
+    >>> ax = invariance(eq.subgroup_invariance(data, x, y, reps=50, rng=1))
+    """
     ax, frame = axes(ax), result.to_frame()
     scores = frame.index.to_numpy()
     ax.fill_between(scores, frame.noise_limit, color=_BAND, label="Sampling alone (95%)", zorder=0)

@@ -8,13 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib._util.arrays import Array, ReadOnlyMapping, Rng, generator
-from equate_lib._util.validators import require_choice, require_count, require_number
+from equate_lib._util.arrays import Array, ReadOnlyMapping, Rng, frozen, generator
+from equate_lib._util.validators import require_choice, require_count, require_flag, require_number
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
-from equate_lib.data.resampling import CELLS_A_BATCH, Resampler, in_batches
+from equate_lib.data.resampling import (
+    CELLS_A_BATCH,
+    Resampler,
+    in_batches,
+    require_enough_for_errors,
+)
 from equate_lib.ensembles.ensemble import Ensemble
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
+from equate_lib.latent.link_error import anchor_part, link_error_note, with_link_error
 from equate_lib.methods.base import Method
 from equate_lib.methods.registry import Methods, get_method, labelled_methods, method_names
 from equate_lib.notes import Note, note_where
@@ -23,6 +29,7 @@ from equate_lib.uncertainty.results import StandardErrors
 _RESPONSES_A_CHUNK = 2_000_000
 _RESAMPLES_A_START = 20
 _MOST_THREADS = 4
+_ROUNDING_ERROR = 1e-10
 _STEPPED_DOWN = "smoothing_stepped_down"
 
 
@@ -32,9 +39,26 @@ class Bootstrap(StandardErrors):
 
     Attributes:
         replicates: Each method's tables (reps, K + 1); a failed replication is a row of NaN.
+            Where the anchor's error is included, each has been moved by a draw of it.
     """
 
     replicates: Mapping[str, Array]
+    _before_anchor: Mapping[str, Array] | None = None
+
+    @property
+    def _sampled(self) -> Mapping[str, Array]:
+        return self._before_anchor or self.replicates
+
+    @property
+    def se_candidates(self) -> pd.DataFrame:
+        """The part of `se` that comes from sampling candidates, scores by methods."""
+        return self._frame({label: _spread(tables) for label, tables in self._sampled.items()})
+
+    @property
+    def se_anchor(self) -> pd.DataFrame:
+        """The part that comes from the anchor's items, if included. The parts add in squares."""
+        parts = {k: anchor_part(self._errors[k], _spread(t)) for k, t in self._sampled.items()}
+        return self._frame(parts)
 
     @property
     def failures(self) -> pd.Series:
@@ -55,7 +79,7 @@ class Bootstrap(StandardErrors):
         return _spread(self.replicates[label])
 
     def _paired_error(self, first: str, second: str) -> Array:
-        return _spread(self.replicates[first] - self.replicates[second])
+        return _spread(self._sampled[first] - self._sampled[second])
 
     def _title(self) -> str:
         reps = len(next(iter(self.replicates.values())))
@@ -67,6 +91,7 @@ def bootstrap(
     methods: Methods,
     *,
     reps: int = 1000,
+    anchor_error: bool | None = None,
     rng: Rng = None,
     chunk_size: int | None = None,
     progress: bool | None = None,
@@ -79,9 +104,23 @@ def bootstrap(
     Args:
         methods: A name, `Method` or function; a list of them; or a mapping from labels to them.
         reps: The number of resamples.
+        anchor_error: Add the error that comes from which items are in the anchor, which no
+            resample of examinees shows. By default it is added if the data hold responses, which
+            measure it. From totals it can only be assumed, from the groups' gap.
         rng: One seed for the resamples and for any method that draws random numbers.
         chunk_size: Resamples held at once. It changes memory use, not the resamples.
         progress: Show a bar. By default, in a terminal when the work is long.
+
+    Returns:
+        Each method's standard errors, in all and in their two parts, and its intervals.
+
+    Raises:
+        InputError: For a batch, fractional counts, a group of under 5, or a method that refuses.
+        FitError: If a method has no answer for the data themselves.
+
+    >>> errors = bootstrap(eq.datasets.adm(), "chained_linear", reps=50, rng=1)
+    >>> bool((errors.se > errors.se_candidates).all(axis=None))
+    True
     """
     reps = require_count("reps", reps, minimum=2)
     resample_rng, method_rng = generator(rng).spawn(2)
@@ -90,6 +129,11 @@ def bootstrap(
     seeded = {k: m.seeded(s) for (k, m), s in zip(labelled.items(), streams, strict=True)}
     estimates = {label: method(data) for label, method in seeded.items()}
 
+    require_enough_for_errors(data)
+    if anchor_error is None:
+        anchor_error = data.has_responses and data.design == "neat"
+    if require_flag("anchor_error", anchor_error) and data.design != "neat":
+        raise InputError("These data have no anchor. Leave out ", Setting("anchor_error", "True"))
     responses = data.has_responses and any(map(_may_read_responses, seeded.values()))
     resampler = Resampler(data, resample_rng, responses=responses)
     if chunk_size is None:
@@ -102,7 +146,17 @@ def bootstrap(
         for label, method in seeded.items()
         for note in _notes(label, method, estimates[label], replicates[label], label in simplified)
     )
-    return Bootstrap(ReadOnlyMapping(estimates), ReadOnlyMapping(replicates), notes=notes)
+    widened = replicates
+    if anchor_error:
+        widened = {k: _with_anchor(data, estimates[k], tables) for k, tables in replicates.items()}
+        notes += (link_error_note(data),)
+    return Bootstrap(ReadOnlyMapping(estimates), ReadOnlyMapping(widened), replicates, notes=notes)
+
+
+def _with_anchor(data: NeatData, estimate: Conversion, tables: Array) -> Array:
+    parts = (estimate, *getattr(estimate, "learners", {}).values())
+    trusting = not any("set_aside" in part.details for part in parts)
+    return frozen(with_link_error(data, estimate.equated, tables, trusting=trusting))
 
 
 def interval_tails(level: float) -> list[float]:
@@ -194,7 +248,8 @@ def _notes(
 
 def _rests_on_given_parameters(estimate: Conversion) -> bool:
     learners = getattr(estimate, "learners", {}).values()
-    return any(n.code == "parameters_supplied" for c in (estimate, *learners) for n in c.notes)
+    codes = {note.code for conversion in (estimate, *learners) for note in conversion.notes}
+    return bool(codes & {"parameters_supplied", "parameters_used"})
 
 
 def succeeded(tables: Array) -> Array:
@@ -204,4 +259,8 @@ def succeeded(tables: Array) -> Array:
 
 def _spread(tables: Array) -> Array:
     tables = succeeded(tables)
-    return tables.std(axis=0, ddof=1) if len(tables) > 1 else np.full(tables.shape[1], np.nan)
+    if len(tables) < 2:
+        return np.full(tables.shape[1], np.nan)
+    # A fixed point, such as an arc's end, has no error, and not one of rounding.
+    spread = tables.std(axis=0, ddof=1)
+    return np.where(spread < _ROUNDING_ERROR, 0, spread)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
+from equate_lib.data.resampling import require_enough_for_errors
 from equate_lib.ensembles.ensemble import EnsembleConversion
 from equate_lib.ensembles.plus.result import PlusConversion
 from equate_lib.errors import InputError, Setting
+from equate_lib.latent.link_error import anchor_part
 from equate_lib.methods.base import Method
 from equate_lib.notes import Note
 from equate_lib.uncertainty.bootstrap import bootstrap, succeeded
@@ -19,7 +21,10 @@ class Resampled:
     """A conversion, with the tables (R, K + 1) whose SD is its standard error.
 
     Attributes:
-        replicates: Only those of the resamples that could be equated.
+        replicates: Only those of the resamples that could be equated. They include the error
+            that comes from the anchor's items.
+        se: Their SD.
+        se_candidates: The part of `se` that comes from sampling candidates.
         kind: "full" for the method's own resamples, "fixed_weights" for a bootstrap that holds an
             ensemble's weights, and otherwise "bootstrap".
         notes: Those of the resampling that the conversion does not carry.
@@ -27,26 +32,32 @@ class Resampled:
 
     conversion: Conversion
     replicates: Array
+    se: Array
+    se_candidates: Array
     kind: str
     notes: tuple[Note, ...] = ()
 
     @property
-    def se(self) -> Array:
-        return self.replicates.std(axis=0, ddof=1)
+    def se_anchor(self) -> Array:
+        return anchor_part(self.se, self.se_candidates)
 
 
 def equate_with_errors(data: NeatData, method: Method, reps: int, seed: int) -> Resampled:
     """Equate, with the method's own resamples if it offers them under these options."""
+    require_enough_for_errors(data)
     if "se_reps" in method.defaults:
         with suppress(InputError):
             own = method.with_options(se_reps=reps)(data)
             if isinstance(own, PlusConversion) and own.replicates is not None:
-                return Resampled(own, own.replicates, "full")
+                assert own.se is not None
+                assert own.se_candidates is not None
+                return Resampled(own, own.replicates, own.se, own.se_candidates, "full")
     conversion, label = method(data), method.label
     kind = "bootstrap"
     if isinstance(conversion, EnsembleConversion):
         method, kind = conversion.ensemble, "fixed_weights"
-    resamples = bootstrap(data, {label: method}, reps=reps, rng=seed)
+    anchored = data.design == "neat"
+    resamples = bootstrap(data, {label: method}, reps=reps, anchor_error=anchored, rng=seed)
     tables = succeeded(resamples.replicates[label])
     if len(tables) < reps / 2:
         raise InputError(
@@ -55,4 +66,5 @@ def equate_with_errors(data: NeatData, method: Method, reps: int, seed: int) -> 
             Setting("method"),
             method=label,
         )
-    return Resampled(conversion, tables, kind, resamples.notes)
+    se, part = (frame[label].to_numpy() for frame in (resamples.se, resamples.se_candidates))
+    return Resampled(conversion, tables, se, part, kind, resamples.notes)

@@ -9,6 +9,7 @@ from equate_lib._util.arrays import Array, ReadOnlyMapping
 from equate_lib._util.validators import require_choice
 from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
+from equate_lib.data.resampling import require_enough_for_errors
 from equate_lib.ensembles.ensemble import Ensemble, EnsembleConversion
 from equate_lib.errors import InputError
 from equate_lib.methods import kernel_methods, percentile_methods
@@ -86,6 +87,7 @@ def delta_method(data: NeatData, methods: Methods, *, kind: str = "general") -> 
     require_choice("kind", kind, ["general", "normal", "loglinear"])
     if not isinstance(data, NeatData) or data.batch_shape:
         raise InputError("The delta method takes one NeatData; pick a replication with data[i].")
+    require_enough_for_errors(data)
     estimates, sensitivities = {}, {}
     notes: list[Note] = []
     for label, method in labelled_methods(methods).items():

@@ -17,7 +17,8 @@ EQUATING = [
     "methods",
     "populations datasets",
     "ensembles",
-    "equating uncertainty studies",
+    "uncertainty studies",
+    "equating",
 ]
 RUNNING_AN_EXAM = [
     "settings",

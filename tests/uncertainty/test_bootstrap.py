@@ -73,7 +73,7 @@ def test_an_items_mean_has_its_binomial_error(responses):
 
     method = eq.Method("item", first_item, uses_responses=True)
     p = responses.x_items.responses[:, 0].mean()
-    se = eq.bootstrap(responses, method, reps=600, rng=1).se.loc[0, "item"]
+    se = eq.bootstrap(responses, method, reps=600, rng=1).se_candidates.loc[0, "item"]
     assert se == pytest.approx(np.sqrt(p * (1 - p) / 80), rel=0.1)
 
 
@@ -87,10 +87,10 @@ def test_a_random_method_follows_the_one_seed(kbneat):
 
 
 def test_failures_are_counted_and_left_out():
-    # A resample of two people has no variance half of the time, so 3 in 4 pairs fail.
-    data = eq.NeatData.from_random_groups([1, 3], [2, 4], max_scores=(5, 5))
+    # A resample of such a group has no variance with chance 0.8^5 + 0.2^5, so 55% of pairs fail.
+    data = eq.NeatData.from_random_groups([1, 3, 3, 3, 3], [2, 4, 4, 4, 4], max_scores=(5, 5))
     result = eq.bootstrap(data, "linear", reps=400, rng=1)
-    assert result.failures["linear"] == pytest.approx(300, abs=30)
+    assert result.failures["linear"] == pytest.approx(219, abs=30)
     assert [note.code for note in result.notes] == ["failed"]
     assert result.se.notna().all(axis=None)
 
@@ -115,12 +115,10 @@ def test_bad_options_are_named(kbneat, options, message):
         eq.bootstrap(kbneat, "tucker_mean", **options)
 
 
-@pytest.mark.parametrize(
-    ("method", "warned"), [("irt_true_score", True), ("3e", True), ("latent_trait", False)]
-)
-def test_errors_say_when_they_rest_on_given_parameters(kbneat, method, warned):
+@pytest.mark.parametrize("method", ["irt_true_score", "3e", "latent_trait", "tucker_mean"])
+def test_errors_say_when_they_rest_on_given_parameters(kbneat, method):
     notes = eq.bootstrap(kbneat, method, reps=2, rng=1).notes
-    assert ("parameters_fixed" in {note.code for note in notes}) is warned
+    assert ("parameters_fixed" in {note.code for note in notes}) is (method != "tucker_mean")
 
 
 def test_a_plain_function_is_given_responses_in_every_resample(responses):

@@ -12,6 +12,7 @@ from equate_lib._util.validators import require_number
 from equate_lib.data.conversion import tidy_numbers
 from equate_lib.ensembles.ensemble import EnsembleConversion
 from equate_lib.errors import InputError
+from equate_lib.latent.link_error import anchor_part
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -20,9 +21,28 @@ class PlusConversion(EnsembleConversion):
 
     Attributes:
         replicates: With `se_reps`, the tables (reps, K + 1) whose SD is `se`; otherwise None.
+        se_candidates: With `se_reps`, the part of `se` that comes from sampling candidates.
     """
 
     replicates: Array | None = None
+    se_candidates: Array | None = None
+
+    @property
+    def se_anchor(self) -> Array | None:
+        """The part of `se` that comes from the anchor's items. The parts add in squares."""
+        if self.se is None or self.se_candidates is None:
+            return None
+        return anchor_part(self.se, self.se_candidates)
+
+    @property
+    def set_aside(self) -> tuple[str, ...]:
+        """The anchor items that lost their say, by their names on form X."""
+        return tuple(self.details["set_aside"])
+
+    @property
+    def anchor_effect(self) -> Array:
+        """What judging the anchor's items added to each equated score (K + 1,)."""
+        return np.array(self.details["anchor_effect"])
 
     @property
     def route(self) -> str:
@@ -36,7 +56,10 @@ class PlusConversion(EnsembleConversion):
 
     @property
     def monte_carlo_error(self) -> Array:
-        """The SD of each equated score over seeds (K + 1,); NaN with `variance=False`."""
+        """The SD of each equated score over seeds (K + 1,): 0 unless weights were learned.
+
+        It is NaN with `variance=False`.
+        """
         return np.array(self.details["monte_carlo_error"])
 
     @property

@@ -29,12 +29,10 @@ class Risk:
 
     Attributes:
         bias: Mean errors (ranks, L).
-        effects: Each control's effect (C, ranks, L).
         scatter: The covariance about the bias near each knot (knots, L, L).
     """
 
     bias: Array
-    effects: Array
     scatter: Array
 
     @classmethod
@@ -44,21 +42,21 @@ class Risk:
         coefficients = np.linalg.solve(design.T @ design, design.T @ errors)
         residuals = (errors - design @ coefficients) / np.sqrt(reps - design.shape[1])
         scatter = _products(np.r_[coefficients[1:], residuals].reshape(-1, *shape))
-        return cls(coefficients[0].reshape(shape), coefficients[1:].reshape(-1, *shape), scatter)
+        return cls(coefficients[0].reshape(shape), scatter)
 
-    def products(self, moved: Array | None = None) -> Array:
-        """Mean products of errors (knots, L, L), if the first controls' means `moved`."""
-        shift = 0 if moved is None else np.tensordot(moved, self.effects[: moved.size], 1)
-        return self.scatter + _products((self.bias + shift)[None])
+    @property
+    def products(self) -> Array:
+        """Mean products of errors (knots, L, L)."""
+        return self.scatter + _products(self.bias[None])
 
     @property
     def rmse(self) -> Array:
         """Each learner's root mean squared error over the scores (L,)."""
-        return np.sqrt(np.einsum("kll->l", self.products()) / KNOTS.size)
+        return np.sqrt(np.einsum("kll->l", self.products) / KNOTS.size)
 
-    def weights(self, moved: Array | None = None) -> Array:
+    def weights(self) -> Array:
         """The best weights at each knot (knots, L)."""
-        return np.array([_best_weights(products) for products in self.products(moved)])
+        return np.array([_best_weights(products) for products in self.products])
 
 
 def knot_shares(ranks: Array) -> Array:

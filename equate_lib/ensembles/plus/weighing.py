@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import harmonic_mean
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib.data import NeatData
 from equate_lib.data.conversion import Conversion
 from equate_lib.data.distributions import percentile_rank
-from equate_lib.ensembles.plus.learner import LATENT_TRAIT
-from equate_lib.ensembles.plus.simulation import RANKS, Simulator, Trials
+from equate_lib.ensembles.plus.hedge import hedged_weights, room_for_others
+from equate_lib.ensembles.plus.learner import LATENT_TRAIT, LatentFit
+from equate_lib.ensembles.plus.simulation import Simulator, Trials
 from equate_lib.ensembles.plus.stacking import Risk, knot_shares
 from equate_lib.errors import FitError
 from equate_lib.methods.base import Method
@@ -26,11 +25,8 @@ _MOST_TRIALS = 3072
 _MOST_CELLS = 30_000_000
 _FOLDS = 8
 _FEWEST_TRIALS = 96
-# The simulation decides at most this share of the weight; the latent-trait learner has the rest.
+# The simulation decides at most this share of the weight; the usual weights have the rest.
 _STACKED_SHARE = 1 / 3
-# In a small sample the simulation cannot see the model's own faults, and the stiffest learner is
-# the best hedge. It gets this much of that share outright, fading to none between these sizes.
-_HEDGE, _HEDGE_PART, _HEDGE_SIZES = "chained_circle_arc", 3 / 4, (50, 150)
 _SHARE_OFF_SCALE = 0.02
 _FAILURE_COST = 3
 _ASTRAY = 6
@@ -59,10 +55,10 @@ class Weighing:
     trials: int
     monte_carlo_error: Array
 
-    def weights(self, moved: Array | None = None) -> Array:
-        """Weights (K + 1, L), or those for a posterior whose mode has `moved` so many SDs."""
+    def weights(self) -> Array:
+        """The weights (K + 1, L)."""
         rest = 1 - self.reserved.sum(axis=1, keepdims=True)
-        return self.reserved + rest * (self.knots @ self.risk.weights(moved))
+        return self.reserved + rest * (self.knots @ self.risk.weights())
 
 
 def table_fault(result: Conversion) -> str:
@@ -97,11 +93,11 @@ def weigh(
     if not kept.any():
         raise FitError(f"No learner is fit for use: {left_out}.")
     labels = [label for label in labels if label not in left_out]
-    hedge = _hedge(data, [simulator.learners[label] for label in labels])
+    learners = {label: simulator.learners[label] for label in labels}
     while True:
         usable = Trials(_with_failures_charged(trials.errors[..., kept]), trials.controls)
         risk = Risk.of(usable)
-        reserved = _reserved_weights(labels, risk, ranks, hedge)
+        reserved = _reserved_weights(simulator.fit, learners, risk)
         error = (1 - reserved.sum(axis=1)) * _jackknife(usable, knots, tables[:, kept])
         excess = error[central].max() / MONTE_CARLO_TARGET
         if excess <= 1 or drawn >= most:
@@ -116,22 +112,13 @@ def central_scores(frequencies: Array) -> Array:
     return (above > CENTRAL_RANKS[0]) & (np.r_[0, above[:-1]] < CENTRAL_RANKS[1])
 
 
-def _hedge(data: NeatData, learners: list[Method]) -> Array:
-    """What part (L,) of the simulation's share each learner is given outright."""
-    size = harmonic_mean([float(group.n) for group in data.moments])
-    arcs = np.array([method.name == _HEDGE for method in learners])
-    return arcs / max(arcs.sum(), 1) * np.interp(size, _HEDGE_SIZES, (_HEDGE_PART, 0))
-
-
-def _reserved_weights(labels: list[str], risk: Risk, ranks: Array, hedge: Array) -> Array:
-    if LATENT_TRAIT not in labels:
-        return np.zeros((ranks.size, len(labels)))
+def _reserved_weights(fit: LatentFit, learners: Mapping[str, Method], risk: Risk) -> Array:
+    if LATENT_TRAIT not in learners:
+        return np.zeros((fit.data.x_scores.size, len(learners)))
     # Monte Carlo error grows with the equating error. Beyond a point of that, no affordable
     # simulation would keep the seed's effect small at the full share.
-    share = _STACKED_SHARE / max(risk.rmse[labels.index(LATENT_TRAIT)], 1)
-    # The simulation does not judge the far tails, where some learners go wild.
-    shares = share * np.minimum(np.minimum(ranks, 1 - ranks) / RANKS[0], 1)
-    return np.outer(1 - shares, np.array(labels) == LATENT_TRAIT) + np.outer(shares, hedge)
+    share = _STACKED_SHARE / max(risk.rmse[list(learners).index(LATENT_TRAIT)], 1)
+    return (1 - share * room_for_others(fit))[:, None] * hedged_weights(fit, learners)
 
 
 def _simulated_faults(labels: list[str], errors: Array, real: Array, step: float) -> dict[str, str]:

@@ -16,3 +16,8 @@ def sample(population):
 @pytest.fixture(scope="session")
 def result(sample):
     return eq.equate(sample, "3e_plus", rng=1)
+
+
+@pytest.fixture(scope="session")
+def stacked(sample):
+    return eq.equate(sample, "3e_plus", learners=eq.LEARNERS, rng=1)

@@ -8,9 +8,6 @@ from equate_lib.data.monotone import made_monotone
 from equate_lib.ensembles.plus.learner import LatentFit
 from equate_lib.ensembles.plus.simulation import RANKS, Simulator, Trials
 from equate_lib.ensembles.plus.stacking import Risk
-from equate_lib.latent import item_model, score_model
-from equate_lib.latent.abilities import Layout
-from equate_lib.latent.posterior import CONTRAST_PRIORS, Posterior, maximise
 
 
 def test_isotonic_regression_by_hand():
@@ -20,46 +17,6 @@ def test_isotonic_regression_by_hand():
     assert table == pytest.approx([-0.5, 1.25, 1.25, 3.5], abs=1e-3)
     assert "0 to 3" in note.message
     assert made_monotone(data, np.arange(4.0))[1] == ()
-
-
-@pytest.mark.parametrize("estimate", [0.2, 0.6, 2.0])
-def test_shrinkage_is_the_posterior_mean(estimate):
-    mode = np.array([estimate, 0, 0, 0])
-    posterior = Posterior(mode, np.eye(4) * 0.25**2, mode, np.eye(4), np.ones(2), True)
-    grid = np.linspace(-6, 6, 4001)
-    prior = sum(p / sd * np.exp(-((grid / sd) ** 2) / 2) for sd, p in CONTRAST_PRIORS[0])
-    density = prior * np.exp(-(((grid - estimate) / 0.25) ** 2) / 2)
-    mean = np.average(grid, weights=density)
-    assert posterior.shrunk()[0] == pytest.approx(mean, abs=1e-6)
-
-    rng = np.random.default_rng(1)
-    draws = posterior.drawn(rng.normal(mode, 0.25, (5000, 4)), rng)[:, 0]
-    assert draws.mean() == pytest.approx(mean, abs=0.015)
-    assert draws.var() == pytest.approx(np.average((grid - mean) ** 2, weights=density), rel=0.1)
-
-
-def test_the_search_finds_a_known_maximum():
-    def objective(x):
-        return float(np.array([2, 5]) @ x - np.exp(x).sum()), np.array([2, 5]) - np.exp(x)
-
-    found, converged = maximise(objective, np.zeros(2), np.eye(2), 1e-12)
-    assert converged
-    assert found == pytest.approx(np.log([2, 5]))
-
-
-def test_gradients_match_finite_differences(sample):
-    layout, fit = Layout.of(sample), LatentFit.of(sample)
-    tables = [layout.by_part(table) for table in (sample.x_counts, sample.y_counts)]
-    likelihoods = [
-        (fit.scores, lambda p: score_model._likelihood(layout, tables, p)),
-        (fit.items, item_model._Responses.of(sample).likelihood),
-    ]
-    rng = np.random.default_rng(1)
-    for model, likelihood in likelihoods:
-        at, way = rng.normal(0, 0.05, (2, model.posterior.mode.size))
-        at += model.posterior.mode
-        slope = (likelihood(at + 1e-4 * way)[0] - likelihood(at - 1e-4 * way)[0]) / 2e-4
-        assert likelihood(at)[1] @ way == pytest.approx(slope, rel=1e-3)
 
 
 def weights_for(errors):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import equate_lib as eq
+from equate_lib.ensembles.plus import uncertainty
+from equate_lib.ensembles.plus.learner import shrunk_conversion
 from equate_lib.ensembles.plus.weighing import central_scores
 from equate_lib.latent import item_model
 
@@ -32,7 +36,8 @@ def assert_reportable(result):
     assert result.equated[-1] <= result.y_max + result.step / 2
 
 
-def test_the_result_is_its_weighted_learners(sample, result, tmp_path):
+def test_the_result_is_its_weighted_learners(sample, stacked, tmp_path):
+    result = stacked
     assert result.route == "responses"
     assert list(result.weights) == [*eq.LEARNERS, "latent_trait"]
     assert (result.weights >= 0).all(axis=None)
@@ -47,26 +52,45 @@ def test_the_result_is_its_weighted_learners(sample, result, tmp_path):
     assert eq.Conversion.load(tmp_path / "table.json").details["route"] == "responses"
 
 
-def test_it_is_the_default_and_records_its_seed(kbneat):
+def test_it_is_the_default_and_no_seed_moves_its_table(kbneat):
     first = eq.equate(kbneat)
     assert (first.method, first.route) == ("3e_plus", "scores")
-    assert (eq.equate(kbneat, rng=first.settings["rng"]).equated == first.equated).all()
+    assert (eq.equate(kbneat).equated == first.equated).all()
+    assert not first.monte_carlo_error.any()
 
 
-def test_the_seed_hardly_matters(sample, result):
+def test_stacking_records_its_seed_which_hardly_matters(sample, stacked):
     central = central_scores(sample.x_frequencies)
-    tables = [eq.equate(sample, rng=seed).equated[central] for seed in range(4)]
-    assert 0 < np.ptp(tables, axis=0).max() < 0.05
-    assert 0 < result.monte_carlo_error[central].max() < 0.01
+    seeds = (stacked.settings["rng"], 2, 3)
+    tables = [eq.equate(sample, learners=eq.LEARNERS, rng=seed).equated for seed in seeds]
+    assert (tables[0] == stacked.equated).all()
+    assert 0 < np.ptp(tables, axis=0)[central].max() < 0.05
+    assert 0 < stacked.monte_carlo_error[central].max() < 0.01
+    assert stacked.weights.latent_trait.between(2 / 3, 1).all()
 
 
-@pytest.mark.parametrize(("n", "least"), [(30, 1 / 4), (50, 1 / 4), (100, 1 / 8)])
-def test_a_small_sample_is_hedged_with_the_chained_arc(n, least):
-    # A short test keeps the error under a point, so that the whole third is at stake.
+def test_supplied_parameters_have_a_say_and_wrong_ones_are_refused(kbneat):
+    alone = eq.equate(kbneat.scores_only(), rng=1).equated
+    theirs = eq.equate(kbneat, "irt_observed_score").equated
+    result = eq.equate(kbneat, rng=1)
+    share = ((result.equated - alone) / (theirs - alone))[10:30]
+    assert share == pytest.approx(share[0])
+    assert 0.05 < share[0] < 0.5 + 1e-9
+    assert "parameters_used" in codes(result)
+    x = kbneat.x_items.parameters
+    harder = x.b + 1.5 * ~np.isin(np.arange(36), kbneat.x_items.anchor)
+    wrong = replace(kbneat.x_items, parameters=replace(x, b=harder))
+    with pytest.raises(eq.InputError, match="do not describe these forms"):
+        eq.equate(replace(kbneat, x_items=wrong))
+
+
+@pytest.mark.parametrize(("n", "share"), [(30, 1 / 4), (50, 1 / 4), (100, 1 / 8), (150, 0)])
+def test_a_small_sample_is_hedged_with_the_chained_arc(n, share):
     data = eq.Population.simple(length=12, anchor_length=5, difficulty=0.3).sample(n, rng=1)
     weights = eq.equate(data, rng=1).weights.loc[np.argmax(data.x_frequencies)]
-    assert weights.chained_circle_arc >= least - 1e-9
-    assert weights.latent_trait >= 2 / 3 - 1e-9
+    assert weights[["chained_circle_arc", "latent_trait"]].tolist() == pytest.approx(
+        [share, 1 - share]
+    )
     without = eq.equate(data, learners=["tucker_linear"], rng=1).weights
     assert without.sum(axis=1).to_numpy() == pytest.approx(1)
 
@@ -127,7 +151,7 @@ def test_sparse_tables(hard, name):
 
 
 def test_unhealthy_learners_are_left_out_with_the_reason(hard):
-    result = eq.equate(hard("ceiling"), rng=1)
+    result = eq.equate(hard("ceiling"), learners=eq.LEARNERS, rng=1)
     assert_reportable(result)
     assert "falls" in result.left_out["chained_circle_arc"]
     assert "outside the old form's scale" in result.left_out["tucker_mean"]
@@ -174,16 +198,16 @@ def test_bad_learners_barely_move_the_table(sample, result):
     assert {"flat", "broken", "needs_items"} <= set(after.left_out)
 
 
-def test_items_of_several_points_take_the_scores_route(sample):
+def test_joining_two_items_into_one_task_hardly_moves_the_table(sample, result):
     x, y = (
         pd.DataFrame(form.responses, columns=form.names)
         for form in (sample.x_items, sample.y_items)
     )
     x["x01"] += x.pop("x02")
-    result = eq.equate(eq.NeatData.from_responses(x, y, anchor="internal"), rng=1)
-    assert result.route == "scores"
-    assert any("not scored 0 or 1" in note.message for note in result.notes)
-    assert result.equated == pytest.approx(eq.equate(sample.scores_only(), rng=1).equated)
+    worth = {name: 1 + (name == "x01") for name in (*x, *y)}
+    joined = eq.equate(eq.NeatData.from_responses(x, y, anchor="internal", item_max=worth), rng=1)
+    assert joined.route == "responses"
+    assert joined.equated[5:-3] == pytest.approx(result.equated[5:-3], abs=0.1)
 
 
 def test_half_points_halve_the_table(sample):
@@ -230,9 +254,18 @@ def test_standard_errors_match_the_real_error(population):
     real = rmse(
         population, eq.equate(population.sample(300, reps=30, rng=2), "latent_trait").equated
     )
-    assert 0.75 < np.sqrt(result.se**2 @ data.x_frequencies / 300) / real < 1.4
+    assert 0.75 < np.sqrt(result.se_candidates**2 @ data.x_frequencies / 300) / real < 1.4
     lower, upper = result.interval(level=0.9).loc[12]
     assert (upper - lower) / 2 == pytest.approx(1.645 * result.se[12], rel=1e-3)
+
+
+def test_errors_allow_for_having_shrunk_a_real_difference_away(monkeypatch):
+    # Resampling alone shows a shrunken table as steady, although it may be steadily wrong.
+    data = eq.Population.simple(length=16, anchor_length=5).sample(30, rng=1)
+    full = eq.equate(data, se_reps=80, rng=1).se_candidates
+    monkeypatch.setattr(uncertainty, "_doubted_conversion", lambda m, _: shrunk_conversion(m))
+    plain = eq.equate(data, se_reps=80, rng=1).se_candidates
+    assert np.average(full / plain, weights=data.x_frequencies) > 1.1
 
 
 def test_standard_errors_from_responses_and_under_bootstrap(sample, result):
