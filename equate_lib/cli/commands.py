@@ -51,27 +51,31 @@ def _named(given: dict[str, Any]) -> dict[str, Any]:
 @program.command(cls=Command, params=flags(REPORT[name] for name in _EQUATING), epilog=_ONE_FILE)
 def equate(**given: Any) -> int:
     """Print the conversion table as CSV."""
+    from equate_lib.data.resampling import too_few_for_errors
     from equate_lib.reading.exam import read_neat
     from equate_lib.reports.spreadsheets import csv_text
     from equate_lib.uncertainty.choice import equate_with_errors
+    from equate_lib.uncertainty.sample_size import small_sample_notes
 
     settings = Settings.of(_named(given))
     data = read_neat(settings.new, settings.old, **settings.reading)
     method = settings.chosen_method()
-    if settings.reps:
+    too_few = too_few_for_errors(data) if settings.reps else ()
+    if settings.reps and not too_few:
         errors = equate_with_errors(data, method, settings.reps, settings.seed)
-        result, notes = (
-            replace(errors.conversion, se=errors.se),
-            [*errors.conversion.notes, *errors.notes],
-        )
+        table = replace(errors.conversion, se=errors.se).to_frame()
+        if data.design == "neat":
+            table = table.assign(se_candidates=errors.se_candidates, se_anchor=errors.se_anchor)
+        notes = [*errors.conversion.notes, *errors.notes]
     else:
         result = method(data)
-        notes = list(result.notes)
+        table, notes = result.to_frame(), [*result.notes, *too_few]
+    notes += small_sample_notes(data, method)
     if settings.synthetic:
         notes.insert(0, Note("synthetic", "These data are synthetic."))
-    for note in notes:
+    for note in dict.fromkeys(notes):
         say(note)
-    sys.stdout.write(csv_text(result.to_frame()))
+    sys.stdout.write(csv_text(table))
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Cuts on the new form, and how far another sample of candidates would move them."""
+"""Cuts on the new form, and how far other candidates and anchor items would move them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from equate_lib.decisions.scales import reportable
 from equate_lib.errors import InputError
 from equate_lib.notes import Note
 from equate_lib.uncertainty.bootstrap import Bootstrap, interval_tails
+from equate_lib.uncertainty.choice import Resampled
 
 _FEW_REPLICATES = 100
 
@@ -46,7 +47,8 @@ class CutScores:
         `new_cut` is the lowest raw score that meets it, and `exact` the point between scores at
         which the conversion crosses it. With replicates there are also `se` (of `exact`), the
         interval `lower` to `upper` for `new_cut`, the share `same_cut` that agree with it, the
-        pass rates at the interval's ends, and the candidates `in_doubt` between them.
+        pass rates at the interval's ends, and the candidates `in_doubt` between them. Unless the
+        replicates are a plain array, `se_candidates` and `se_anchor` are the two parts of `se`.
         """
         return self._rows.copy()
 
@@ -61,21 +63,37 @@ class CutScores:
 
 
 def cut_scores(
-    table: ScaleTable, replicates: Bootstrap | ArrayLike | None = None, *, level: float = 0.95
+    table: ScaleTable,
+    replicates: Bootstrap | Resampled | ArrayLike | None = None,
+    *,
+    level: float = 0.95,
 ) -> CutScores:
-    """Find each of a table's cuts on the new form, with its sampling uncertainty.
+    """Find each of a table's cuts on the new form, with its uncertainty.
 
     Every replicate goes through the table's own rules. The candidates are held fixed, so pass
-    rates vary only because the cut does. The uncertainty leaves out the method's bias.
+    rates vary only because the cut does. The uncertainty includes the choice of anchor items if
+    the replicates do, and leaves out the method's bias.
 
     Args:
         replicates: A `Bootstrap` that includes the table's method, or tables (reps, K + 1). By
             default the conversion's own, if it has any.
         level: The intervals' coverage.
+
+    Returns:
+        Each cut's raw score and pass rate, with intervals if there are replicates.
+
+    Raises:
+        InputError: If the table has no cuts, or the replicates are not of its conversion.
+
+    >>> errors = eq.bootstrap(eq.datasets.kbneat(), "tucker_linear", reps=200, rng=1)
+    >>> table = eq.scale_table(errors.estimates["tucker_linear"], raw_cuts=20)
+    >>> cut_scores(table, errors).to_frame().new_cut.tolist()
+    [19]
     """
     counts = candidates_with_cuts(table)
     tails = interval_tails(level)
     tables, notes = _replicate_tables(table.conversion, replicates)
+    from_anchor = _anchor_share(table.conversion, replicates)
     if len(tables):
         tables = reportable(tables, table.conversion, table.reporting.ends)
     # One position past the top score stands for a cut that nobody can reach.
@@ -91,6 +109,9 @@ def cut_scores(
             lower, upper = np.quantile(positions, tails, method="inverted_cdf").astype(int)
             lower, upper = min(lower, position), max(upper, position)
             row |= {"se": exacts.std(ddof=1), "lower": raw[lower], "upper": raw[upper]}
+            if from_anchor is not None:
+                share = from_anchor[min(position, from_anchor.size - 1)]
+                row["se_candidates"], row["se_anchor"] = row["se"] * np.sqrt([1 - share, share])
             row["same_cut"] = (positions == position).mean()
             row["pass_rate_lower"], row["pass_rate_upper"] = passed[[upper, lower]] / passed[0]
             row["in_doubt"] = passed[lower] - passed[upper]
@@ -125,6 +146,8 @@ def _replicate_tables(conversion: Conversion, replicates: Any) -> tuple[Array, l
     if isinstance(replicates, Bootstrap):
         notes += [note for note in replicates.notes if note.code != "failed"]
         replicates = replicates.replicates[_own_label(conversion, replicates)]
+    if isinstance(replicates, Resampled):
+        replicates = replicates.replicates
     try:
         tables = np.asarray(replicates, dtype=float)
     except (TypeError, ValueError):
@@ -146,6 +169,18 @@ def _replicate_tables(conversion: Conversion, replicates: Any) -> tuple[Array, l
         message = f"The intervals rest on only {len(usable)} replicates. Use several hundred."
         notes.append(Note("few_replicates", message))
     return usable, notes
+
+
+def _anchor_share(conversion: Conversion, replicates: Any) -> Array | None:
+    """The share of each score's variance that comes from the anchor's items, if that is known."""
+    source: Any = conversion if replicates is None else replicates
+    if (part := getattr(source, "se_anchor", None)) is None:
+        return None
+    whole = source.se
+    if isinstance(source, Bootstrap):
+        label = _own_label(conversion, source)
+        part, whole = part[label].to_numpy(), source.se[label].to_numpy()
+    return np.divide(part, whole, out=np.zeros(part.size), where=whole > 0).clip(max=1) ** 2
 
 
 def _own_label(conversion: Conversion, bootstrap: Bootstrap) -> str:

@@ -158,7 +158,8 @@ class Analysis:
         methods = {name: self._named(name) for name in self.compared}
         if not (quick := {name: method for name, method in methods.items() if method.is_quick}):
             return None
-        return bootstrap(self.data, quick, reps=self.reps, rng=self.settings.seed, progress=False)
+        options: dict[str, Any] = {"anchor_error": self.data.design == "neat", "progress": False}
+        return bootstrap(self._kept, quick, reps=self.reps, rng=self.settings.seed, **options)
 
     @cached_property
     def by_score(self) -> pd.DataFrame:
@@ -182,12 +183,14 @@ class Analysis:
             **scaled.filter(["scale"] * (self.old_scale is not None) + ["reported", "status"]),
             "unadjusted": own["equated"],
             "flags": (scaled["flags"] + gaps).str.strip(),
+            "se_candidates": self.errors.se_candidates,
+            "se_anchor": self.errors.se_anchor,
         }
         return pd.DataFrame(columns)
 
     @cached_property
     def cuts(self) -> Any:
-        return cut_scores(self.table, self.errors.replicates) if self.table.cuts else None
+        return cut_scores(self.table, self.errors) if self.table.cuts else None
 
     @cached_property
     def rates(self) -> Any:
@@ -205,11 +208,12 @@ class Analysis:
 
     @cached_property
     def other_anchors(self) -> dict[str, Conversion]:
-        """The chosen method with the dropped items back, and without the flagged ones."""
+        """The chosen method with the dropped items back, and with the flagged ones or without."""
         anchors: dict[str, NeatData | None] = {}
         if self.settings.drop_items:
             anchors["With the dropped items"] = self.reading.data
-        if self.screen is not None and (flagged := self.screen.flagged):
+        own = self.conversion
+        if not self.set_aside and self.screen is not None and (flagged := self.screen.flagged):
             shorter = self._attempt("anchors", lambda: drop_anchor_items(self.data, flagged))
             anchors["Without the flagged items"] = shorter
         tables = {
@@ -217,6 +221,9 @@ class Analysis:
             for label, data in anchors.items()
             if data is not None
         }
+        if self.set_aside:
+            trusting = Conversion.of(self.data, own.equated - own.details["anchor_effect"])
+            tables["With the flagged items trusted"] = trusting
         return {label: table for label, table in tables.items() if table is not None}
 
     @cached_property

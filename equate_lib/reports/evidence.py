@@ -72,19 +72,20 @@ def anchor(a: Analysis) -> Iterator[Block]:
         yield Text(a.skipped.get("screen", reason), "Not screened.")
         return
     frame = screen.to_frame().reset_index()
+    fate = " They are still in the anchor; the setting drop_items takes them out."
     yield Text(
-        "An anchor item should be as hard on one form as on the other, for candidates of the same "
-        f"ability. The screen flagged {len(screen.flagged) or 'none'} of the {len(frame)} items."
-        + " Flagged items are still in the anchor; the setting drop_items takes them out."
-        * bool(screen.flagged)
+        "An anchor item should be about as hard on one form as on the other, for candidates of the "
+        f"same ability. The screen flagged {len(screen.flagged) or 'none'} of the {len(frame)} "
+        "items as far out of line with the rest."
+        + (" The method set them aside." if a.set_aside else fate * bool(screen.flagged))
     )
     columns = {"item": "Item", "p_x": "Right, new|.0%", "p_y": "Right, old|.0%"}
-    columns |= {"delta_distance": "Delta plot|z.2f", "robust_z": "Robust z|z.2f"}
-    columns |= {"mh_delta": "MH delta|z.2f", "mh_p": "MH p|.3f", "reason": "Flag"}
+    columns |= {"shift": "Shift|z.2f", "faulty": "Chance of a fault|.0%"}
+    columns |= {"delta_distance": "Delta plot|z.2f", "mh_delta": "MH delta|z.2f", "reason": "Flag"}
     caption = (
-        "The share of each item's points earned, and three measures of change. An item that "
-        "became harder has a positive delta-plot distance and robust z, and a negative "
-        "Mantel–Haenszel (MH) delta."
+        "The share of each item's points earned, and its shift in log odds; sound items' shifts "
+        f"have an SD of {screen.spread:.2f}, besides chance. An item that became harder has a "
+        "negative shift and Mantel–Haenszel (MH) delta, and a positive delta-plot distance."
     )
     marked = tuple(range(len(screen.flagged)))
     yield Table.of(caption, frame, columns, marked=marked, name="anchor_items")

@@ -203,9 +203,9 @@ def _how_sure(a: Analysis) -> str:
         parts = ["This method's table does not depend on the sample, so chance cannot be measured."]
     else:
         parts = [
-            f"With other candidates of the same kind, an equated score would typically move by "
-            f"{typical:.2f} points (its standard error). A move of {a.data.step / 2:g} or more is "
-            "usually thought to matter."
+            f"With other candidates{' and anchor items' * (a.data.design == 'neat')} of the same "
+            f"kind, an equated score would typically move by {typical:.2f} points (its standard "
+            f"error). A move of {a.data.step / 2:g} or more is usually thought to matter."
         ]
     if a.errors.kind == "fixed_weights":
         parts.append("This treats the ensemble's weights as known, so it may be too hopeful.")

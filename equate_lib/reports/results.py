@@ -7,6 +7,7 @@ import pandas as pd
 
 from equate_lib.decisions.comparisons import compare_conversions
 from equate_lib.ensembles.ensemble import EnsembleConversion
+from equate_lib.latent.link_error import link_error_note
 from equate_lib.methods.registry import method_names
 from equate_lib.plots import conversions, decisions, ensembles
 from equate_lib.reports.analysis import Analysis
@@ -15,8 +16,8 @@ from equate_lib.reports.wording import counted, equated_column, figure, flag_wor
 
 _INCLUDED = {
     "full": (
-        "They include the sampling of candidates, and the uncertainty of the calibration and of "
-        "the ensemble's weights."
+        "They include the sampling of candidates, and the doubt about what the method assumes of "
+        "small differences."
     ),
     "fixed_weights": (
         "They include the sampling of candidates, with the ensemble's weights held fixed: the "
@@ -89,21 +90,21 @@ def weights(a: Analysis) -> Iterator[Block]:
     if not isinstance(result, EnsembleConversion):
         return
     yield Heading("The ensemble's weights")
-    yield Text(
-        f"{title(a.name)} combines several methods, its learners. The weights come from "
-        "simulated exams in which the right answer is known."
-    )
+    yield Table.export("weights", result.weights.reset_index())
+    if not a.held:
+        own = {label: table.equated for label, table in result.learners.items()}
+        yield Table.export("learners", pd.DataFrame({"score": a.by_score.score, **own}))
+    if len(used := result.weights.columns[result.weights.any()]) == 1:
+        yield Text(f"On these data one learner has all the weight: {title(used[0])}.")
+        return
+    yield Text(f"{title(a.name)} combines several methods, its learners.")
     yield figure(
         lambda ax: ensembles.ensemble_weights(result.weights, ax=ax),
         "Each learner's share of the table, score by score.",
         "Chart of each learner's weight at each score.",
     )
     yield _at_typical_scores(a, "The weights at some typical scores.", result.weights, ".0%")
-    yield Table.export("weights", result.weights.reset_index())
-    if not a.held:
-        own = {label: table.equated for label, table in result.learners.items()}
-        yield Table.export("learners", pd.DataFrame({"score": a.by_score.score, **own}))
-    if np.isfinite(noise := getattr(result, "monte_carlo_error", np.nan)).all():
+    if np.max(noise := getattr(result, "monte_carlo_error", 0)) > 0:
         typical = np.sqrt(np.average(noise**2, weights=a.by_score.examinees))
         amount = f"{typical:.2f}" if typical >= 0.01 else "less than 0.01"
         yield Text(f"Another seed would typically move an equated score by {amount} points.")
@@ -113,8 +114,8 @@ def errors(a: Analysis) -> Iterator[Block]:
     yield Heading("Standard errors")
     yield Text(
         f"The standard errors come from {counted(len(a.errors.replicates), 'resample')}. "
-        f"{_INCLUDED[a.errors.kind]} They leave out any bias from a method's assumptions being "
-        "wrong, and the measurement error in each candidate's own score."
+        f"{_INCLUDED[a.errors.kind]}{_anchor_part(a)} They leave out any bias from a method's "
+        "assumptions being wrong, and the measurement error in each candidate's own score."
     )
     frame = pd.DataFrame({a.name: a.by_score.se.to_numpy()}, index=a.by_score.score)
     if a.resamples is not None:
@@ -127,12 +128,27 @@ def errors(a: Analysis) -> Iterator[Block]:
     yield Table.export("standard_errors", frame.reset_index())
 
 
+def _anchor_part(a: Analysis) -> str:
+    if a.data.design != "neat":
+        return ""
+    candidates, anchor = (
+        np.sqrt(np.average(part**2, weights=a.by_score.examinees))
+        for part in (a.errors.se_candidates, a.errors.se_anchor)
+    )
+    return (
+        f" {link_error_note(a.data).message} Typically {candidates:.2f} points come from the "
+        f"candidates and {anchor:.2f} from the anchor's items; the two add in squares."
+    )
+
+
 def cuts(a: Analysis) -> Iterator[Block]:
     if a.cuts is None:
         return
     yield Heading("Cuts and pass rates")
     columns = {"cut": "Cut for", "given": "Standard|g", "new_cut": "New-form cut|g"}
     columns |= {"exact": "Crossing point|.2f", "se": "Its standard error|.2f"}
+    if a.data.design == "neat":
+        columns |= {"se_candidates": "From candidates|.2f", "se_anchor": "From anchor items|.2f"}
     columns |= {"lower": "95% from|g", "upper": "95% to|g", "same_cut": "Resamples that agree|.0%"}
     columns |= {"in_doubt": "Candidates in doubt|,.0f"}
     caption = (

@@ -42,7 +42,8 @@ def test_options_reach_the_reader_and_the_method(table, kbneat):
     method = eq.get_method("tucker_linear", weight=0.5)
     assert frame.equated.tolist() == pytest.approx(method(kbneat).equated.tolist())
     errors = eq.bootstrap(kbneat, method, reps=50, rng=7).se
-    assert frame.se.tolist() == pytest.approx(errors.iloc[:, 0].tolist())
+    assert frame.se_candidates.tolist() == pytest.approx(errors.iloc[:, 0].tolist())
+    assert frame.eval("se**2 - se_candidates**2 - se_anchor**2").abs().max() < 1e-9
 
 
 def test_the_default_is_3e_plus_with_seed_1(table):

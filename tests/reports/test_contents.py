@@ -131,7 +131,7 @@ def test_the_example_uses_3e_plus_with_its_full_errors(kbneat):
     result = eq.equate(kbneat, rng=1, se_reps=20)
     assert report.to_frame().unadjusted.tolist() == pytest.approx(result.equated.tolist())
     assert report.to_frame().se.tolist() == pytest.approx(result.se.tolist())
-    assert "uncertainty of the calibration" in said(report, "errors")
+    assert "from the anchor's items" in said(report, "errors")
     assert "synthetic" not in said(report, "findings")
 
 
