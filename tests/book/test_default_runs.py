@@ -15,6 +15,7 @@ from tests.book.reruns import NOTEBOOKS
 SAYS = {
     "capstone": [
         r"The screen flags v\d+\. Last year",
+        "Held: ",
         "would have failed",
         "No item is flagged",
         "because this paper was harder",
