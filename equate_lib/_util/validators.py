@@ -29,9 +29,11 @@ def require_flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def require_count(name: str, value: object, *, minimum: int = 1) -> int:
+def require_count(name: str, value: object, *, minimum: int = 1, most: float = inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise refusal(name, value, f"must be a whole number of at least {minimum}.")
+    if int(value) > most:
+        raise refusal(name, value, f"is above the limit of {most:,}.")
     return int(value)
 
 

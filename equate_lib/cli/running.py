@@ -5,12 +5,13 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
 from equate_lib.cli import commands, statuses
 from equate_lib.errors import EquatingError
+from equate_lib.reports.folders import STOP_SIGNALS
 
 
 def run(argv: Sequence[str] | None) -> int:
@@ -71,12 +72,11 @@ def _explained(error: Exception) -> str:
 
 @contextmanager
 def _stopping_tidily() -> Iterator[None]:
-    """Treat a request to terminate like Ctrl-C, so that drafts and kernels are cleared away."""
-    if threading.current_thread() is not threading.main_thread():
+    """Treat termination or a closed terminal like Ctrl-C, which clears drafts and kernels away."""
+    with ExitStack() as stack:
+        for number in STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            # Under nohup, a closed terminal must still be ignored.
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
         yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -15,6 +15,7 @@ from equate_lib.errors import InputError
 from equate_lib.storage import read_document, write_document
 
 _FORMAT_VERSION = 1
+STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
             with suppress(OSError):  # Some network drives have no locks.
                 fcntl.flock(handle, fcntl.LOCK_EX)
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOP_SIGNALS:
                 handler = signal.signal(number, lambda caught, _: received.append(caught))
                 stack.callback(signal.signal, number, handler)
         yield

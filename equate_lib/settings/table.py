@@ -221,13 +221,17 @@ class Studying:
     drifts: tuple[float, ...] | None = option(
         v.numbers, "Differences in mean ability between the groups, as in `0.1,0.3,0.5`."
     )
-    sizes: tuple[int, ...] | None = option(v.numbers, "Examinees a group, as in `200,500`.")
-    reps: int | None = option(v.number, "Replications of each condition.")
+    sizes: tuple[int, ...] | None = option(
+        v.numbers, "Examinees a group, as in `200,500`; at most 1,000,000."
+    )
+    reps: int | None = option(v.number, "Replications of each condition; at most 10,000,000.")
     powers: tuple[float, ...] | None = option(v.numbers, "The weighting schemes, as in `1,2,50`.")
     learners: tuple[str, ...] | None = option(v.texts, "The ensembles' learners, by name.")
     methods: tuple[str, ...] | None = option(v.texts, "Further methods to score beside them.")
     weight_drift: float | None = option(v.number, "The drift at which the weights are learned.")
-    pool_size: int | None = option(v.number, "Simulated examinees in each group's pool.")
+    pool_size: int | None = option(
+        v.number, "Simulated examinees in each group's pool; at most 1,000,000."
+    )
     error: str | None = option(v.text, "The learners' error measure, such as `mean_absolute`.")
     workers: int | None = option(v.number, "Processes to use; by default all cores, if that pays.")
     cluster: str | None = option(v.text, "The address of a Dask scheduler to use in their place.")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,6 +40,8 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
     "paper_reversed": _PAPER | {"drifts": (-0.1, -0.3, -0.5), "weight_drift": -0.3},
 }
 
+# A pool is held in memory with its responses. Replications cost only time.
+_MOST_EXAMINEES, _MOST_REPS = 1_000_000, 10_000_000
 _BLOCK = 100
 _BLOCK_IF_LOOPED = 10
 _NUMBERS_A_BLOCK = 2_000_000
@@ -73,16 +76,17 @@ class Design:
                 f"population must be a Population, not {type(population).__name__}. Build one "
                 "with Population.from_data(data) or Population.simple()."
             )
+        examinees = partial(require_count, most=_MOST_EXAMINEES)
         design = Design(
             population=population,
             drifts=_levels("drifts", chosen["drifts"], lambda v: require_number("drift", v) + 0.0),
-            sizes=_levels("sizes", chosen["sizes"], lambda v: require_count("size", v, minimum=2)),
-            reps=require_count("reps", chosen["reps"]),
+            sizes=_levels("sizes", chosen["sizes"], lambda v: examinees("sizes", v, minimum=2)),
+            reps=require_count("reps", chosen["reps"], most=_MOST_REPS),
             powers=_levels("powers", chosen["powers"], check_power),
             learners=labelled_methods(chosen["learners"]),
             methods=labelled_methods(chosen["methods"]) if chosen.get("methods") else {},
             weight_drift=require_number("weight_drift", chosen["weight_drift"]),
-            pool_size=require_count("pool_size", chosen["pool_size"], minimum=SMALLEST_POOL),
+            pool_size=examinees("pool_size", chosen["pool_size"], minimum=SMALLEST_POOL),
             error=chosen["error"],
             reuse_pool=require_flag("reuse_pool", chosen.get("reuse_pool", False)),
             rng=recorded_seed(chosen.get("rng")),

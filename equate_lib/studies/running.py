@@ -65,8 +65,8 @@ def run_study(
         preset: "paper", the study of Jiang et al. (2023) on the KBneat item parameters; or
             "paper_reversed", the same with the sign of every drift reversed, against the text.
         drifts: Group Y's mean ability minus group X's, in each condition.
-        sizes: Examinees a group, in each condition.
-        reps: Replications of each condition.
+        sizes: Examinees a group, in each condition; at most 1,000,000, as is `pool_size`.
+        reps: Replications of each condition; at most 10,000,000.
         powers: One weighting scheme each.
         learners: What the ensembles combine. The best in each replication is the "reference".
         methods: Further methods to score on the same samples.
@@ -144,7 +144,7 @@ def _run(
         cluster=cluster,
         thread_safe=design.thread_safe,
     )
-    blocks = chain.from_iterable(results)
+    blocks, failed = chain.from_iterable(results), False
     with progress_bar(len(remaining) * design.reps, "Study", progress) as bar:
         try:
             for _, n in remaining:
@@ -157,9 +157,12 @@ def _run(
                 if store is not None:
                     store.add(sums)
             next(blocks, None)
+        except Exception:
+            failed = True
+            raise
         finally:
             if store is not None and remaining:
-                store.save()
+                store.save(failed=failed)
             results.close()
     return frozen(finished)
 

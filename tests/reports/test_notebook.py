@@ -77,7 +77,8 @@ def test_forgotten_files_do_not_give_the_example():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Signals differ there.")
-def test_an_interrupted_run_leaves_nothing_behind(command, exam, tmp_path, contents, no_figures):
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
+def test_a_stopped_run_leaves_nothing_behind(command, exam, tmp_path, contents, no_figures, stop):
     out, scratch = tmp_path / "out", tmp_path / "scratch"
     Report(**exam).write(out)
     before = contents(out)
@@ -88,10 +89,11 @@ def test_an_interrupted_run_leaves_nothing_behind(command, exam, tmp_path, conte
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # In case of nohup.
     )
     while run.poll() is None and not list(scratch.glob("*/.ipython")):
         time.sleep(0.02)
-    run.terminate()
+    run.send_signal(getattr(signal, stop))
     assert (run.communicate()[1], run.returncode) == (
         "equate-lib: interrupted.\n",
         128 + signal.SIGINT,

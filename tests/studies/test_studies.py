@@ -220,6 +220,32 @@ def test_an_interrupted_study_resumes_from_its_finished_conditions(serial, tmp_p
     assert drifts[5:] == [0.4] * 3
 
 
+@pytest.mark.parametrize(("error", "at"), [(MemoryError, 0.4), (KeyboardInterrupt, 0)])
+def test_a_study_that_failed_or_finished_nothing_frees_its_folder(tmp_path, monkeypatch, error, at):
+    run_block, drifts = running.run_block, []
+
+    def failing(design, weights, source, drift, n, block):
+        drifts.append(drift)
+        if drift == at and design.reps == 3:
+            raise error
+        return run_block(design, weights, source, drift, n, block)
+
+    monkeypatch.setattr(running, "run_block", failing)
+    for _ in range(2):
+        with pytest.raises(error):
+            run(reps=3, checkpoint=tmp_path, workers=1)
+    assert drifts == ([0, 0.4, 0.4] if at else [0, 0])
+    assert_same(run(reps=4, checkpoint=tmp_path), run(reps=4))
+
+
+@pytest.mark.parametrize("size", [{"reps": 10**7 + 1}, {"sizes": [10**9]}, {"pool_size": 10**9}])
+def test_a_study_beyond_the_limits_is_refused_before_any_work(tmp_path, monkeypatch, size):
+    monkeypatch.delattr(running, "_learn_weights")
+    with pytest.raises(eq.InputError, match=f"{next(iter(size))}=.* above the limit of 1"):
+        run(**size, checkpoint=tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
 @pytest.fixture
 def version_1(tmp_path):
     """The first of two conditions of run(reps=5)."""
@@ -294,7 +320,7 @@ def test_the_progress_bar_counts_replications(capsys):
         ({"preset": "book"}, "preset='book'"),
         ({"drifts": []}, "at least one"),
         ({"sizes": [50, 50]}, "only once"),
-        ({"sizes": [50.5]}, "size=50.5"),
+        ({"sizes": [50.5]}, "sizes=50.5"),
         ({"reps": 0}, "reps=0"),
         ({"powers": [-1]}, "power=-1"),
         ({"workers": 0}, "workers=0"),
