@@ -52,12 +52,13 @@ class Command(click.Command):
 
     def _spell(self, setting: Setting) -> str:
         """A setting as it is typed after this command. A method's own option stays as it is."""
-        flags = {flag.name: flag.opts[0] for flag in self.params if isinstance(flag, Flag)}
+        flags = {flag.name: flag for flag in self.params if isinstance(flag, Flag)}
         if setting.name not in flags:
             return str(setting)
         ready = not setting.value or setting.value[0] in "'\""
         value = setting.value if ready else shlex.quote(setting.value)
-        return f"{flags[setting.name]} {value}".strip()
+        flag = flags[setting.name]
+        return f"{flag.opts[0]} {'' if flag.is_flag else value}".strip()
 
 
 def flags(options: Iterable[Option]) -> list[click.Parameter]:

@@ -12,9 +12,11 @@ from equate_lib._util.arrays import Array
 from equate_lib._util.validators import is_number, refusal, require_choice
 from equate_lib.decisions.scales import TOLERANCE, OldScale, Reporting
 from equate_lib.errors import InputError, Setting
+from equate_lib.notes import Note
 
 Cuts: TypeAlias = float | Sequence[float] | Mapping[str, float] | None
 RAW_CUTS, SCALE_CUTS = Setting("raw_cuts"), Setting("scale_cuts")
+RESET = Setting("reset_standard", "True")
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,39 @@ def stated_cuts(
                 f"scores run from {lowest:g} to {highest:g}, so it cannot divide the candidates. "
             )
             raise InputError(cause, "Check whether it belongs in ", RAW_CUTS, " or ", SCALE_CUTS)
-    cuts.sort(key=lambda cut: cut.given)
+    return _in_order(cuts)
+
+
+def with_inherited(
+    stated: Sequence[Cut], inherited: Sequence[Cut], *, reset: bool
+) -> tuple[tuple[Cut, ...], list[Note]]:
+    """Last year's cuts, with those stated in place of their namesakes, and what that changes."""
+    cuts, notes = {cut.name: cut for cut in inherited}, []
+    for cut in stated:
+        before, cuts[cut.name] = cuts.get(cut.name), cut
+        if before and abs(before.equivalent - cut.equivalent) <= TOLERANCE:
+            continue
+        was = f"starts at {before.equivalent:.2f}" if before else "has no such cut"
+        change = (
+            f"The cut given for {cut.name} starts at {cut.equivalent:.2f} on the old form, where "
+            f"the standard that the saved table carries {was}."
+        )
+        if not reset:
+            raise InputError(
+                f"{change} To keep the standard, leave out ",
+                *(RAW_CUTS if cut.on == "raw" else SCALE_CUTS, "; to change it, add ", RESET),
+            )
+        notes.append(Note("standard_reset", f"The standard was reset. {change}", "warning"))
+    for lower, upper in pairwise(cuts[cut.name] for cut in inherited):
+        if lower.equivalent > upper.equivalent:
+            raise InputError(
+                f"The cut for {lower.name} would lie above that for {upper.name}. State both."
+            )
+    return _in_order(cuts.values()), notes
+
+
+def _in_order(given: Iterable[Cut]) -> tuple[Cut, ...]:
+    cuts = sorted(given, key=lambda cut: (cut.mark, cut.threshold))
     for lower, upper in pairwise(cuts):
         if lower.mark == upper.mark:
             raise InputError(

@@ -8,10 +8,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equate_lib._util.arrays import Array, frozen
-from equate_lib._util.validators import require_flag
+from equate_lib._util.validators import require_choice, require_flag
 from equate_lib.data.conversion import Conversion, tidy_numbers
 from equate_lib.data.scores import numeric_column
-from equate_lib.decisions.cuts import RAW_CUTS, SCALE_CUTS, Cut, Cuts, stated_cuts
+from equate_lib.decisions.cuts import (
+    RAW_CUTS,
+    RESET,
+    SCALE_CUTS,
+    Cut,
+    Cuts,
+    stated_cuts,
+    with_inherited,
+)
 from equate_lib.decisions.scales import (
     TOLERANCE,
     OldScale,
@@ -162,6 +170,8 @@ def scale_table(
     raw_cuts: Cuts = None,
     scale_cuts: Cuts = None,
     cut_rule: str | None = None,
+    reset_standard: bool = False,
+    whole_numbers: str | None = None,
     increment: float | None = None,
     rounding: str | None = None,
     limits: tuple[float, float] | None = None,
@@ -172,12 +182,14 @@ def scale_table(
 
     Args:
         old: The old form's table, unrounded: the columns raw and scale, or a Series by raw
-            score. Last year's `ScaleTable` also passes on its rules and cuts, unless others are
+            score. Last year's `ScaleTable` also passes on its cuts, and any rules that are not
             given here. Without a table, the scale is the old form's raw scores.
         raw_cuts: Cuts as raw scores on the old form: a number, a list, or names with numbers.
-        scale_cuts: Cuts as scale scores, in the same ways.
+        scale_cuts: Cuts as scale scores, in the same ways. An empty list drops last year's.
         cut_rule: Whether the "unrounded" score (the default for raw cuts) or the "rounded" one
             (the default for scale cuts) must reach the cut.
+        reset_standard: Let these cuts replace last year's of the same names. Its others stay.
+        whole_numbers: Whether a curved old table of whole numbers is "exact" or was "rounded".
         increment: Reported scores are multiples of this: by default 1, or without `old` the step.
         rounding: "nearest" (the default; halves go up), "down" or "up".
         limits: The lowest and the highest score to report.
@@ -191,7 +203,8 @@ def scale_table(
 
     Raises:
         InputError: If the conversion decreases without `repair`, the old table does not cover the
-            old form, or a cut cannot divide the candidates.
+            old form or lacks `whole_numbers`, a cut cannot divide the candidates, or it would
+            change last year's standard without `reset_standard`.
 
     >>> old = pd.DataFrame({"raw": [0, 1, 2], "scale": [10.2, 20.2, 40.2]})
     >>> table = scale_table(Conversion([0, 1, 2], [0.4, 1.5, 2.3], y_max=2), old, scale_cuts=30)
@@ -213,11 +226,20 @@ def scale_table(
             "be reported alike. Check increment and limits."
         )
     cuts = stated_cuts(raw_cuts, scale_cuts, cut_rule, scale, reporting, conversion.step)
-    if raw_cuts is None and scale_cuts is None:
-        if cut_rule is not None:
-            raise InputError(Setting("cut_rule"), " needs a cut: ", RAW_CUTS, " or ", SCALE_CUTS)
-        if isinstance(old, ScaleTable):
-            cuts = _inherited_cuts(old, scale, reporting)
+    if not cuts and cut_rule is not None:
+        raise InputError(Setting("cut_rule"), " needs a cut: ", RAW_CUTS, " or ", SCALE_CUTS)
+    given = [] if old is None else _old_table_notes(scale, conversion.step)
+    given += _whole_number_notes(old, scale, whole_numbers)
+    carried = isinstance(old, ScaleTable) and old.cuts
+    if require_flag("reset_standard", reset_standard) and not (cuts and carried):
+        raise InputError(
+            Setting("reset_standard"), " needs a cut, and a saved table that carries another."
+        )
+    if isinstance(old, ScaleTable) and carried and (cuts or raw_cuts is scale_cuts is None):
+        _require_carriable(old, scale, reporting, cuts)
+        last_year = [cut.carried_to(scale) for cut in old.cuts]
+        cuts, changes = with_inherited(cuts, last_year, reset=reset_standard)
+        given += changes
 
     if not repair and (falling := falls(np.clip(conversion.equated, 0, conversion.y_max))).any():
         raise InputError(
@@ -233,7 +255,6 @@ def scale_table(
     table = ScaleTable(conversion, equated, unrounded, reported, reporting, cuts)
     # These two no longer describe the table; the notes on what was done replace them.
     kept = (note for note in conversion.notes if note.code not in ("decreasing", "outside_scale"))
-    given = [] if old is None else _old_table_notes(scale, conversion.step)
     return replace(table, notes=(*kept, *given, *_change_notes(table), *_cut_notes(table)))
 
 
@@ -248,34 +269,50 @@ def _old_scale(old: Any, conversion: Conversion) -> tuple[OldScale, Reporting]:
     return OldScale.from_frame(old, conversion.y_max), Reporting()
 
 
-def _inherited_cuts(old: ScaleTable, scale: OldScale, reporting: Reporting) -> tuple[Cut, ...]:
-    if old.cuts and replace(reporting, ends=old.reporting.ends) != old.reporting:
+def _require_carriable(
+    old: ScaleTable, scale: OldScale, reporting: Reporting, stated: tuple[Cut, ...]
+) -> None:
+    """Last year's cuts, unless they are stated again, must mean what they meant."""
+    for cut in (cut for cut in old.cuts if cut.name not in {own.name for own in stated}):
+        if replace(reporting, ends=old.reporting.ends) != old.reporting:
+            cause = "was set under another increment, rounding rule or limits"
+        elif (cut.met(old.equated) != cut.carried_to(scale).met(old.raw)).any():
+            cause = "lies where its scale is flat, so it cannot be carried"
+        else:
+            continue
         raise InputError(
-            "Last year's cuts were set under another increment, rounding rule or limits. State "
-            "them again with ",
-            SCALE_CUTS,
+            f"Last year's cut for {cut.name} {cause}. State it again, in ",
+            *(RAW_CUTS, " or ", SCALE_CUTS, " with ", RESET, "; or drop all the cuts with "),
+            Setting("scale_cuts", "[]"),
         )
-    cuts = tuple(cut.carried_to(scale) for cut in old.cuts)
-    for before, cut in zip(old.cuts, cuts, strict=True):
-        if (before.met(old.equated) != cut.met(old.raw)).any():
-            raise InputError(
-                f"Last year's scale is flat at the cut for {cut.name}, so it cannot carry that "
-                "cut. State it again with ",
-                RAW_CUTS,
-                " or ",
-                SCALE_CUTS,
-            )
-    return cuts
+
+
+def _whole_number_notes(old: Any, scale: OldScale, declared: str | None) -> list[Note]:
+    # A saved table is unrounded, whatever its numbers look like.
+    whole = not (old is None or isinstance(old, ScaleTable) or (scale.scale % 1).any())
+    if declared is None and whole and scale.looks_rounded:
+        raise InputError(
+            "The old table holds whole numbers only. If they were rounded, use the unrounded "
+            "table, or failing that say ",
+            *(Setting("whole_numbers", "rounded"), "; if they are the scale itself, say "),
+            Setting("whole_numbers", "exact"),
+        )
+    if declared is not None and not whole:
+        raise InputError(Setting("whole_numbers"), " is only for an old table of whole numbers.")
+    if (
+        declared is None
+        or require_choice("whole_numbers", declared, ["exact", "rounded"]) == "exact"
+    ):
+        return []
+    message = (
+        "The old table was declared rounded. Its rounding errors pass into this table and every "
+        "later one, and can move a cut. Use the unrounded table if it can be had."
+    )
+    return [Note("old_table_rounded", message, "warning")]
 
 
 def _old_table_notes(old: OldScale, step: float) -> list[Note]:
     notes = []
-    if old.looks_rounded:
-        message = (
-            "The old table holds whole numbers only. If they were rounded, use the unrounded "
-            "table: rounding errors add up from form to form."
-        )
-        notes.append(Note("old_table_rounded", message, "warning"))
     if (absent := round(old.raw[-1] / step) + 1 - old.raw.size) > 0:
         message = f"The old table has no row for {absent} raw scores; they were interpolated."
         notes.append(Note("old_table_interpolated", message))

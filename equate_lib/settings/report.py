@@ -63,9 +63,9 @@ class Settings(Scaling, Evidence, Output):
             get_method(name)
         for name in self.formats:
             require_choice("formats", name, FORMATS)
-        if self.cut and self.scale_cut:
+        if self.cut is not None and self.scale_cut is not None:
             raise InputError("Give ", Setting("cut"), " or ", Setting("scale_cut"), ", not both.")
-        for name in ("scale_cut", "scale_sheet", "raw_column", "scale_column"):
+        for name in ("scale_cut", "same_form", "scale_sheet", "raw_column", "scale_column"):
             if getattr(self, name) and self.scale_table is None:
                 raise InputError(
                     Setting(name), " needs the old form's table: give ", Setting("scale_table")

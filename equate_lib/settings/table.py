@@ -124,7 +124,12 @@ class Scaling:
         "`pass=22,merit=28`.",
     )
     scale_cut: Mapping[str, float] | None = option(
-        v.cuts, "The standard as a scale score, in place of `cut`."
+        v.cuts, "The standard as a scale score, in place of `cut`. `[]` drops last year's cuts."
+    )
+    reset_standard: bool = option(
+        v.yes_or_no,
+        "Let these cuts replace those of the same names in `next_year.json`. Its others stay.",
+        False,
     )
     cut_rule: str | None = option(
         v.text,
@@ -134,8 +139,16 @@ class Scaling:
     scale_table: Path | None = option(
         v.input_file,
         "The old form's unrounded raw-to-scale table; or its report's `next_year.json`, whose "
-        "rules and cuts apply unless you give others. Without one, the old form's raw scores are "
-        "the scale.",
+        "rules and cuts then apply. Without one, the old form's raw scores are the scale.",
+    )
+    same_form: bool = option(
+        v.yes_or_no,
+        "Say that `next_year.json` is the old form's, though it was made from other candidates.",
+        False,
+    )
+    whole_numbers: str | None = option(
+        v.one_of("exact", "rounded"),
+        "Whether a scale table of whole numbers is `exact` or was `rounded`.",
     )
     scale_sheet: str | None = option(v.text, "That table's sheet in a workbook.")
     raw_column: str | None = option(v.text, "That table's column of raw scores.")

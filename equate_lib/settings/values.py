@@ -134,6 +134,8 @@ def number_or_named(name: str, value: Any) -> float | dict[str, float]:
 
 
 def cuts(name: str, value: Any) -> dict[str, float]:
+    if str(value).strip() in ("[]", "()"):
+        return {}
     found = number_or_named(name, value)
     return found if isinstance(found, dict) else {"pass": found}
 

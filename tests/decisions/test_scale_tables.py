@@ -162,20 +162,57 @@ def test_last_years_rules_are_inherited_but_not_silently_mixed():
     last = eq.scale_table(same, OLD, increment=10, limits=(110, 190), scale_cuts=130)
     assert eq.scale_table(same, last).reported.tolist() == [110, 110, 130, 160, 190]
     assert eq.scale_table(same, last, increment=1, scale_cuts=[]).cuts == ()
-    with pytest.raises(eq.InputError, match="State them again"):
+    with pytest.raises(eq.InputError, match="State it again"):
         eq.scale_table(same, last, increment=1)
+    again = eq.scale_table(same, last, increment=1, scale_cuts=130, reset_standard=True)
+    assert again.cuts[0].threshold == 129.5
+
+
+@pytest.fixture
+def graded():
+    return eq.scale_table(conversion(np.arange(5)), OLD, scale_cuts={"pass": 130, "merit": 160})
+
+
+@pytest.mark.parametrize("cut", [{"raw_cuts": 2}, {"scale_cuts": 131}, {"scale_cuts": {"a": 190}}])
+def test_a_cut_beside_an_inherited_standard_must_be_called_a_reset(graded, cut):
+    with pytest.raises(eq.InputError, match="reset_standard=True"):
+        eq.scale_table(graded.conversion, graded, **cut)
+    table = eq.scale_table(graded.conversion, graded, **cut, reset_standard=True)
+    assert codes(table) >= {"standard_reset"}
+    assert [(c.name, c.mark) for c in table.cuts][1] == ("merit", 160)
+
+
+def test_the_same_standard_may_be_stated_again_in_part(graded):
+    table = eq.scale_table(graded.conversion, graded, scale_cuts=130)
+    assert table.to_frame().status.tolist() == ["fail", "fail", "pass", "merit", "merit"]
+    assert not table.warnings
+
+
+def test_a_reset_needs_a_standard_and_keeps_the_grades_in_order(graded):
+    with pytest.raises(eq.InputError, match="above that for merit"):
+        eq.scale_table(graded.conversion, graded, scale_cuts=170, reset_standard=True)
+    for old, cut in ((OLD, 130), (graded, None)):
+        with pytest.raises(eq.InputError, match="needs a cut, and a saved table"):
+            eq.scale_table(graded.conversion, old, scale_cuts=cut, reset_standard=True)
 
 
 def test_a_cut_on_a_flat_stretch_is_not_carried():
     same = conversion(np.arange(5))
     last = eq.scale_table(same, OLD.assign(scale=[1, 5.5, 5.5, 7, 9]), raw_cuts=2)
-    with pytest.raises(eq.InputError, match="flat at the cut"):
+    with pytest.raises(eq.InputError, match="scale is flat"):
         eq.scale_table(same, last)
 
 
-def test_a_rounded_old_table_brings_a_warning_unless_it_is_a_straight_line():
+def test_whole_numbers_must_be_declared_unless_they_are_a_straight_line():
     same, raw = conversion(np.arange(9), y_max=8), np.arange(9)
-    assert codes(eq.scale_table(same, pd.Series(np.round(raw**1.5)))) == {"old_table_rounded"}
+    whole = pd.Series(np.round(raw**1.5))
+    with pytest.raises(eq.InputError, match=r"whole_numbers=rounded.*whole_numbers=exact"):
+        eq.scale_table(same, whole)
+    assert codes(eq.scale_table(same, whole, whole_numbers="rounded")) == {"old_table_rounded"}
+    assert codes(exact := eq.scale_table(same, whole, whole_numbers="exact")) == set()
+    assert codes(eq.scale_table(same, exact)) == set()
+    with pytest.raises(eq.InputError, match="only for an old table of whole numbers"):
+        eq.scale_table(same, whole + 0.1, whole_numbers="exact")
     assert codes(eq.scale_table(same, pd.Series(100 + 5 * raw))) == set()
 
 

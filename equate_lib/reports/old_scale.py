@@ -1,0 +1,64 @@
+"""The old form's scale table, and whether a saved one is really that form's."""
+
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from equate_lib.decisions.scale_tables import ScaleTable
+from equate_lib.errors import InputError, Setting
+from equate_lib.notes import Note
+from equate_lib.reading.results import FileAccount
+from equate_lib.reading.scale_tables import read_scale_table
+from equate_lib.settings.report import Settings
+
+# How far two sets of results may differ and be one sitting's, as a share of what separates two
+# samples of one population. Two forms of like difficulty are at least that far apart.
+_SHARE_OF_CHANCE = 0.4
+
+
+def read_old_scale(settings: Settings) -> tuple[pd.Series | ScaleTable, FileAccount]:
+    path = settings.scale_table
+    assert path is not None
+    if path.suffix.lower() == ".json":
+        saved, digest = ScaleTable.load(path), sha256(path.read_bytes()).hexdigest()
+        return saved, FileAccount("scale table", path.name, digest, "JSON", "scale", saved.raw.size)
+    if settings.same_form:
+        raise InputError(Setting("same_form"), " is only for a next_year.json. Leave it out.")
+    columns = {"raw_column": settings.raw_column, "scale_column": settings.scale_column}
+    scores = read_scale_table(path, sheet=settings.scale_sheet, **columns)
+    return scores, scores.attrs["account"]
+
+
+def check_form(old_scale: object, totals: list[pd.Series], *, declared: bool) -> list[Note]:
+    """Refuse a saved table that was made from other results than the old form's.
+
+    Args:
+        totals: The old form's scores: those of the equating sample, and everyone's.
+        declared: Whether the settings say that the form is the same all the same.
+    """
+    if not isinstance(old_scale, ScaleTable) or old_scale.conversion.x_frequencies is None:
+        return []
+    then = pd.Series(old_scale.conversion.x_frequencies, old_scale.raw.round(6))
+    gaps = [own.dropna().round(6).value_counts().sub(then, fill_value=0) for own in totals]
+    # The fewest candidates to add, remove or rescore.
+    changed = min(max(gap.clip(lower=0).sum(), -gap.clip(upper=0).sum()) for gap in gaps)
+    if not changed:
+        return []
+    # Two Poisson counts of mean c differ, in a given direction, by sqrt(c / pi) on average.
+    few = changed <= _SHARE_OF_CHANCE * np.sqrt(then / np.pi).sum()
+    found = (
+        f"The saved scale table was made from {then.sum():,.0f} results, and the old form's differ "
+        f"from them in at least {changed:,.0f}"
+    )
+    if few:
+        return [Note("scale_table_of_other_results", f"{found}, as late or rescored ones would.")]
+    if not declared:
+        raise InputError(
+            f"{found}, so it seems to be another form's. Take next_year.json from the report in "
+            "which this old form was the new one. If it is the same form, scored in the same way "
+            "but taken by other candidates, say ",
+            Setting("same_form", "True"),
+        )
+    message = f"{found}. The settings say that the form is the same; the standard rests on that."
+    return [Note("scale_table_of_other_results", message, "warning")]
