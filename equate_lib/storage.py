@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from hashlib import file_digest
 from pathlib import Path
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -38,6 +39,14 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     return getattr(value, "__name__", type(value).__name__)
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256; empty if there is no such file."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def write_whole(path: PathLike, content: str | bytes) -> None:

@@ -1,10 +1,9 @@
 """Every number in a report, computed once from its settings."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from hashlib import sha256
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -36,8 +35,7 @@ from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, get_method
 from equate_lib.notes import Note
 from equate_lib.reading.exam import read_exam
-from equate_lib.reading.results import FileAccount
-from equate_lib.reading.scale_tables import read_scale_table
+from equate_lib.reports.old_scale import check_form, read_old_scale
 from equate_lib.reports.wording import raw_score
 from equate_lib.settings.report import Settings
 from equate_lib.uncertainty.bootstrap import Bootstrap, bootstrap
@@ -69,9 +67,12 @@ class Analysis:
         if settings.drop_items:
             self.data = drop_anchor_items(self.data, settings.drop_items)
         self.files, self.old_scale = self.reading.files, None
+        self.input_notes = _changed_inputs(settings)
         if settings.scale_table is not None:
-            self.old_scale, account = _old_scale(settings.scale_table, settings)
+            self.old_scale, account = read_old_scale(settings)
             self.files += (account,)
+            totals = [self.reading.scores("old").total, self.reading.candidates("old").total]
+            self.input_notes += check_form(self.old_scale, totals, declared=settings.same_form)
         self.method = settings.chosen_method()
         self.reps = settings.reps or (_QUICK_REPS if self.method.is_quick else _SLOW_REPS)
         # A wrong cut or scale table should be refused before the long part.
@@ -91,7 +92,8 @@ class Analysis:
 
     def _scaled(self, conversion: Conversion) -> ScaleTable:
         given: Any = self.settings
-        names = ("cut_rule", "increment", "rounding", "limits", "ends")
+        names: tuple[str, ...] = ("cut_rule", "increment", "rounding", "limits", "ends")
+        names += ("reset_standard", "whole_numbers")
         rules = {name: getattr(given, name) for name in names}
         cuts = {"raw_cuts": given.cut, "scale_cuts": given.scale_cut}
         try:
@@ -227,8 +229,19 @@ class Analysis:
         return {label: table for label, table in tables.items() if table is not None}
 
     @cached_property
+    def group_codes(self) -> dict[str, str]:
+        """Each subgroup's code, by its label, which may be a name. The largest is first."""
+        frames = [self.reading.scores(form) for form in ("new", "old")]
+        sizes = Counter(label for frame in frames for label in frame.get("group", ()) if label)
+        labels = [] if self.settings.group_labels else [label for label, _ in sizes.most_common()]
+        return {label: f"G{n:0{len(str(len(labels)))}}" for n, label in enumerate(labels, 1)}
+
+    def _scores(self, form: str) -> pd.DataFrame:
+        return self.reading.scores(form).replace({"group": self.group_codes})
+
+    @cached_property
     def invariance(self) -> Invariance | None:
-        x, y = (self.reading.scores(form) for form in ("new", "old"))
+        x, y = map(self._scores, ("new", "old"))
         if "group" not in x or "group" not in y:
             if "group" in x or "group" in y:
                 self.skipped["invariance"] = "That needs a group_column in both forms' files."
@@ -268,7 +281,7 @@ class Analysis:
     @cached_property
     def functioning(self) -> pd.DataFrame:
         """Each item's differential functioning, on the forms that have subgroups."""
-        people = {form: self.reading.scores(form) for form in self.answers}
+        people = {form: self._scores(form) for form in self.answers}
         groups = {form: rows["group"] for form, rows in people.items() if "group" in rows}
         return _by_form({f: differential_functioning(self.answers[f], groups[f]) for f in groups})
 
@@ -303,7 +316,7 @@ class Analysis:
     def notes(self) -> tuple[Note, ...]:
         """Everything that bears on the chosen table, each matter once."""
         known = {note.code for note in self.data.notes}
-        notes = [*key_notes(self.keys), *self._doubts_about_old_scale(), *self._doubts_about_cuts()]
+        notes = [*self.input_notes, *key_notes(self.keys), *self._doubts_about_cuts()]
         notes += bias_notes(self.data, self.name)
         notes += [*self.table.notes, *(n for n in self.checks.notes if n.code not in known)]
         for part in (self.screen, self.invariance, self.cuts, self.precision):
@@ -324,17 +337,6 @@ class Analysis:
         own = listed(f"{raw_score(row.new_cut)} for {row.group}" for row in cuts.itertuples())
         message = f"{note.message} Their own cuts for {cuts.cut.iloc[0]} would be {own}."
         return replace(note, message=message)
-
-    def _doubts_about_old_scale(self) -> Iterable[Note]:
-        saved = self.old_scale.conversion if isinstance(self.old_scale, ScaleTable) else None
-        then, now = getattr(saved, "x_frequencies", None), self.data.y_frequencies
-        if then is not None and not np.array_equal(then, now):
-            message = (
-                f"The saved scale table was made from other results ({then.sum():,.0f} candidates) "
-                f"than those given for the old form ({now.sum():,.0f}). Check that it comes from "
-                "the report in which this old form was the new one."
-            )
-            yield Note("scale_table_of_other_results", message, "warning")
 
     def _doubts_about_cuts(self) -> Iterable[Note]:
         cuts = self.cuts.to_frame().new_cut.dropna() if self.cuts else {}
@@ -367,10 +369,15 @@ def _by_form(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(filled, names=["form"]).reset_index(level=0) if filled else pd.DataFrame()
 
 
-def _old_scale(path: Path, settings: Settings) -> tuple[pd.Series | ScaleTable, FileAccount]:
-    if path.suffix.lower() == ".json":
-        saved, digest = ScaleTable.load(path), sha256(path.read_bytes()).hexdigest()
-        return saved, FileAccount("scale table", path.name, digest, "JSON", "scale", saved.raw.size)
-    columns = {"raw_column": settings.raw_column, "scale_column": settings.scale_column}
-    scores = read_scale_table(path, sheet=settings.scale_sheet, **columns)
-    return scores, scores.attrs["account"]
+def _changed_inputs(settings: Settings) -> list[Note]:
+    then, now = settings.checksums or {}, settings.input_checksums() if settings.checksums else {}
+    if not (changed := [name for name in {**then, **now} if then.get(name) != now.get(name)]):
+        return []
+    files = settings.inputs()
+    names = listed(files[name].name if name in files else name for name in changed)
+    message = (
+        f"This is not a rerun on the same files: {names} changed since these settings were "
+        "written, so anyone's result may differ. For late or rescored candidates after the board "
+        "has signed, use equate-lib apply."
+    )
+    return [Note("inputs_changed", message, "warning")]

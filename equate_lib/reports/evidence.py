@@ -121,6 +121,9 @@ def _other_anchors(a: Analysis) -> Iterator[Block]:
 
 def subgroups(a: Analysis) -> Iterator[Block]:
     yield Heading("Subgroups")
+    if a.group_codes:
+        text = "A label may be a person's name, so these are codes. See subgroup_labels.csv."
+        yield Text(text, style="small")
     if (result := a.invariance) is None:
         reason = "To see whether one table suits every subgroup, name a group_column."
         yield Text(a.skipped.get("invariance", reason), "Not compared.")

@@ -167,9 +167,11 @@ def _the_cuts(a: Analysis) -> Table:
     columns = {"cut": "Cut for", "given": "Standard|g", "new_cut": "New-form cut|g"}
     columns |= {"passed": "Reach it|,.0f", "pass_rate": "Rate|.1%", "interval": "95% interval|s"}
     columns |= {"in_doubt": "In doubt|,.0f", "others": "Suitable methods|s"}
+    apart = frame.on[frame.on != frame.on.iloc[0]]
+    others = f" (for {listed(apart.index)}, the {_SCALES[apart.iloc[0]]})" if len(apart) else ""
     caption = (
         "Each cut is the lowest raw score on the new form that meets the standard on the "
-        f"{_SCALES[frame.on.iloc[0]]}.{_not_counted(a)}"
+        f"{_SCALES[frame.on.iloc[0]]}{others}.{_not_counted(a)}"
     )
     return Table.of(caption, frame.reset_index(), columns)
 

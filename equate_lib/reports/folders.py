@@ -8,11 +8,11 @@ import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path, PureWindowsPath
 
 from equate_lib.errors import InputError
-from equate_lib.storage import read_document, write_document
+from equate_lib.storage import checksum, read_document, write_document
 
 _FORMAT_VERSION = 1
 STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -90,7 +90,7 @@ class OutputFolder:
         for name in {**ours, **sums}:
             if not os.path.lexists(path := self.path / name):
                 continue
-            found = _checksum(path)
+            found = checksum(path)
             if found and any(path.samefile(other) for other in read):
                 if found != sums.get(name) and (final or name not in ours):
                     raise InputError(
@@ -115,20 +115,13 @@ class OutputFolder:
             return
         if (draft / "record").exists():
             for name, expected in _listed(draft / "record").items():
-                if not (draft / "new" / name).exists() and _checksum(self.path / name) == expected:
+                if not (draft / "new" / name).exists() and checksum(self.path / name) == expected:
                     _move(self.path / name, draft / "new" / name)
             for name in reversed(self.recorded()):
                 if (draft / "old" / name).exists():
                     _move(draft / "old" / name, self.path / name)
             (draft / "record").unlink()
         shutil.rmtree(draft)
-
-
-def _checksum(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
 
 
 def _listed(record: Path) -> dict[str, str]:

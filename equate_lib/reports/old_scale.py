@@ -1,7 +1,5 @@
 """The old form's scale table, and whether a saved one is really that form's."""
 
-from hashlib import sha256
-
 import numpy as np
 import pandas as pd
 
@@ -11,6 +9,7 @@ from equate_lib.notes import Note
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.scale_tables import read_scale_table
 from equate_lib.settings.report import Settings
+from equate_lib.storage import checksum
 
 # How far two sets of results may differ and be one sitting's, as a share of what separates two
 # samples of one population. Two forms of like difficulty are at least that far apart.
@@ -21,7 +20,7 @@ def read_old_scale(settings: Settings) -> tuple[pd.Series | ScaleTable, FileAcco
     path = settings.scale_table
     assert path is not None
     if path.suffix.lower() == ".json":
-        saved, digest = ScaleTable.load(path), sha256(path.read_bytes()).hexdigest()
+        saved, digest = ScaleTable.load(path), checksum(path)
         return saved, FileAccount("scale table", path.name, digest, "JSON", "scale", saved.raw.size)
     if settings.same_form:
         raise InputError(Setting("same_form"), " is only for a next_year.json. Leave it out.")

@@ -156,6 +156,9 @@ class Report:
         files["tables.xlsx"] = workbook(tables)
         if len(options := analysis.options):
             files["options.csv"] = csv_file(options.map(partial(with_text, public)))
+        if codes := analysis.group_codes:
+            legend = pd.DataFrame({"group": codes.values(), "label": codes.keys()})
+            files["subgroup_labels.csv"] = csv_file(legend)
         files["rerun.yml"] = rerun_file(self._settings, folder)
         return files if self.holds else files | self._results()
 
@@ -195,7 +198,7 @@ def _on_page(block: Block) -> bool:
 
 
 def rerun_file(settings: Settings, folder: Path) -> bytes:
-    """The settings, with paths as seen from the report's folder."""
+    """The settings, with paths as seen from the report's folder, and the inputs' checksums."""
 
     def relative(path: Path) -> str:
         try:
@@ -203,4 +206,6 @@ def rerun_file(settings: Settings, folder: Path) -> bytes:
         except ValueError:  # Another drive, on Windows.
             return str(path.resolve())
 
-    return settings_text(settings.to_mapping(relative)).encode()
+    values = settings.to_mapping(relative)
+    values.pop("checksums", None)
+    return settings_text(values | {"checksums": settings.input_checksums()}).encode()

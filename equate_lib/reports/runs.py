@@ -15,6 +15,7 @@ from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.report import rerun_file
 from equate_lib.reports.spreadsheets import csv_file
 from equate_lib.settings.report import Settings, is_file
+from equate_lib.storage import checksum
 
 _ALWAYS_WRITTEN = ("report.html", "report.ipynb", "conversion.csv", "raw_to_scale.csv")
 _SUMMARY = ("exam", "status", "method", "new_candidates", "old_candidates", "cut", "pass_rate")
@@ -27,6 +28,9 @@ def run_report(settings: Settings, also_read: Collection[Path] = ()) -> dict[str
     if (out := settings.out) is None:
         raise InputError("Name a folder for the report, with ", Setting("out"))
     require_tools(settings.formats)
+    # A rerun in place replaces the report's own settings file, unless that was edited.
+    own = OutputFolder(out, "report").recorded().get("rerun.yml")
+    also_read = [path for path in also_read if checksum(path) != own]
     folder = OutputFolder(out, "report", [*settings.inputs().values(), *also_read])
     folder.check(_ALWAYS_WRITTEN)
     with TemporaryDirectory(prefix="equate-lib-", ignore_cleanup_errors=True) as workspace:
@@ -58,22 +62,35 @@ def run_reports(
     folder = OutputFolder(out, "summary", inputs)
     folder.check(["summary.csv"])
     rows = {name: {"exam": name, "status": "not run"} for name in exams}
-    try:
-        for name, exam in exams.items():
-            try:
-                settings = Settings.of({**exam, "out": out / name})
-                rows[name] |= run_report(settings, inputs)
-                rows[name]["status"] = "held" if rows[name]["holds"] else "done"
-            except Exception as error:
-                fault = f"{type(error).__name__}: {error}".partition("\n")[0]
-                message = public(str(error) if isinstance(error, EquatingError) else fault)
-                if (out / name / "report.html").exists():
-                    message += " Its folder still holds an earlier report."
-                rows[name] |= {"status": "failed", "messages": message}
-            done(rows[name])
-    finally:
-        # After an interruption, too, the summary must describe the folders beside it.
-        summary = pd.DataFrame(rows.values(), columns=[*_SUMMARY, "warnings", "messages", "holds"])
-        if (summary.status != "not run").any():
-            folder.publish({"summary.csv": csv_file(summary)})
-    return summary
+
+    def publish() -> pd.DataFrame:
+        summary = pd.DataFrame(
+            [_with_earlier(row, out / name) for name, row in rows.items()],
+            columns=[*_SUMMARY, "warnings", "messages", "holds"],
+        )
+        folder.publish({"summary.csv": csv_file(summary)})
+        return summary
+
+    for name, exam in exams.items():
+        # A killed process tidies nothing, so the summary lets go of a folder before it changes.
+        rows[name]["status"] = "unfinished"
+        publish()
+        try:
+            rows[name] |= run_report(Settings.of({**exam, "out": out / name}), inputs)
+            rows[name]["status"] = "held" if rows[name]["holds"] else "done"
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error}".partition("\n")[0]
+            message = public(str(error) if isinstance(error, EquatingError) else fault)
+            rows[name] |= {"status": "failed", "messages": message}
+        done(_with_earlier(rows[name], out / name))
+    return publish()
+
+
+def _with_earlier(row: dict[str, str], folder: Path) -> dict[str, str]:
+    """The row, with a word on any report in its folder that it does not describe."""
+    remark = ""
+    if row["status"] == "unfinished":
+        remark = "Any report in its folder may be this run's or an earlier one."
+    elif row["status"] in ("failed", "not run") and (folder / "report.html").exists():
+        remark = "Its folder still holds an earlier report."
+    return row | {"messages": f"{row.get('messages', '')} {remark}".strip()}

@@ -24,7 +24,7 @@ from equate_lib.settings.table import (
     require_known,
 )
 from equate_lib.settings.values import input_file, key
-from equate_lib.storage import plain
+from equate_lib.storage import checksum, plain
 
 FORMATS = ("html", "pdf", "docx")
 _OWN = [name for name in REPORT if name not in READING]
@@ -70,6 +70,8 @@ class Settings(Scaling, Evidence, Output):
                 raise InputError(
                     Setting(name), " needs the old form's table: give ", Setting("scale_table")
                 )
+        if self.group_labels and not any(name.endswith("group_column") for name in self.reading):
+            raise InputError(Setting("group_labels"), " needs ", Setting("group_column"))
 
     def chosen_method(self) -> Method:
         """The method with its options, and with the seed if it draws random numbers."""
@@ -79,6 +81,9 @@ class Settings(Scaling, Evidence, Output):
         """The files to be read, by setting."""
         named = {"new": self.new, "old": self.old, "scale_table": self.scale_table, **self.reading}
         return {name: Path(value) for name, value in named.items() if is_file(name, value)}
+
+    def input_checksums(self) -> dict[str, str]:
+        return {name: checksum(path) for name, path in self.inputs().items()}
 
     def to_mapping(self, shown: Callable[[Path], str]) -> dict[str, Any]:
         """Plain values that give these settings again, with each input as `shown` spells it."""
@@ -98,6 +103,7 @@ class Settings(Scaling, Evidence, Output):
     def for_readers(self) -> dict[str, Any]:
         """The settings as a report shows them: no folders, addresses or answer keys."""
         values, inputs = self.to_mapping(lambda path: path.name), self.inputs()
+        values.pop("checksums", None)
         keys = [n for n in self.reading if READING[n].parse is key and n not in inputs]
         return with_text(public, values | dict.fromkeys(keys, "(withheld)"))
 

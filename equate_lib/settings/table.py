@@ -77,6 +77,14 @@ class Output:
         v.names, "`pdf`, `docx` or both, besides HTML. They need the `documents` extra.", ()
     )
     synthetic: bool = option(v.yes_or_no, "Say on the first page that the data are made up.", False)
+    group_labels: bool = option(
+        v.yes_or_no,
+        "Show the subgroups' own labels, in place of the codes G1, G2 and so on.",
+        False,
+    )
+    checksums: Mapping[str, str] | None = option(
+        v.pairs, "The inputs' checksums, as `rerun.yml` has them. A changed file brings a warning."
+    )
 
 
 @dataclass(frozen=True)

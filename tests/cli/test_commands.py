@@ -98,10 +98,13 @@ def test_surprises_get_a_message_too(error, status, message, monkeypatch, capsys
 
 
 def test_every_setting_has_a_flag():
-    names = [n for n in REPORT if n not in ("new", "old", "options", "accept", "synthetic")]
+    switches = [name for name, option in REPORT.items() if option.default is False]
+    names = [n for n in REPORT if n not in ("new", "old", "options", "accept", *switches)]
     flags = [f"--{name.replace('_', '-')}={name}" for name in names]
-    given = report.make_context("report", ["--synthetic", *flags]).params
-    assert given["synthetic"]
+    flags += [f"--{name.replace('_', '-')}" for name in switches]
+    given = report.make_context("report", flags).params
+    assert "synthetic" in switches
+    assert all(given[name] for name in switches)
     assert [given[name] for name in names] == names
 
 

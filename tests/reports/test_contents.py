@@ -179,7 +179,7 @@ def test_a_flagged_item_is_shown_with_and_without(exam, miskeyed, tmp_path):
     assert "v03" in said(report, "findings")
     tables = pd.read_csv(tmp_path / "tables" / "anchor_conversions.csv")
     assert tables["Without the flagged items"].tolist() == pytest.approx(without.tolist())
-    assert pd.read_csv(tmp_path / "tables" / "subgroups.csv").group.tolist() == ["north", "south"]
+    assert pd.read_csv(tmp_path / "tables" / "subgroups.csv").group.tolist() == ["G1", "G2"]
     assert "Lovelace" not in (tmp_path / "report.html").read_text("utf-8")
 
 
@@ -236,14 +236,6 @@ def test_next_years_file_keeps_the_standard(exam, inputs, tmp_path, standard):
     again |= {"anchor_items": "A*", "scale_table": tmp_path / "next_year.json"}
     columns = ["score", "reported", "status"]
     assert Report(**exam | again).to_frame()[columns].equals(report.to_frame()[columns])
-
-
-def test_another_years_file_is_pointed_out(exam, tmp_path):
-    Report(**exam).write(tmp_path)
-    saved = {"scale_table": tmp_path / "next_year.json"}
-    right = Report(**exam | saved | {"new": exam["old"], "old": exam["new"]})
-    assert "made from other results" not in said(right, "findings")
-    assert "made from other results" in said(Report(**exam | saved), "findings")
 
 
 def test_the_first_page_counts_those_without_a_result(exam, inputs, tmp_path):

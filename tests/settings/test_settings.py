@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from book._ext import settings_tables
 from equate_lib import InputError, run_study
 from equate_lib.cli import main
+from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.notebook import TEMPLATE
 from equate_lib.settings.files import overridden, read_settings, settings_text
 from equate_lib.settings.report import Settings
@@ -144,3 +145,30 @@ def test_failing_exams_stop_no_others(no_kernel, exam, tmp_path, capsys, content
     assert summary.status.tolist() == ["failed", "done", "failed"]
     assert re.search("lost.csv.*still holds an earlier report", summary.messages["a"])
     assert contents(tmp_path / "out" / "a") == earlier
+
+
+def test_the_summary_agrees_with_the_reports_at_any_moment(no_kernel, exam, tmp_path, monkeypatch):
+    """What is on the disk after each step is what a killed process would leave."""
+    out, publish, seen = tmp_path / "out", OutputFolder.publish, []
+
+    def run(cut):
+        listed = {"out": "out", "cut": cut, "exams": [{"name": "a"}, {"name": "b"}]}
+        (tmp_path / "all.yml").write_text(settings_text(exam | listed))
+        assert main(["report", "--settings", str(tmp_path / "all.yml")]) == 0
+
+    def watched(folder, files):
+        publish(folder, files)
+        summary = pd.read_csv(out / "summary.csv", index_col="exam")
+        seen.append(tuple(summary.status))
+        for name, row in summary.iterrows():
+            if row.status == "done":
+                assert row.cut == pd.read_csv(out / name / "tables" / "cuts.csv").new_cut[0]
+            else:
+                assert pd.isna(row.cut)
+                assert "earlier" in row.messages
+
+    run(11)
+    monkeypatch.setattr(OutputFolder, "publish", watched)
+    run(15)
+    expected = [("unfinished", "not run"), ("done", "unfinished"), ("done", "done")]
+    assert list(dict.fromkeys(seen)) == expected
