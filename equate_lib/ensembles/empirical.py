@@ -128,8 +128,6 @@ def learner_errors(
     tables = np.stack([result.equated for result in results.values()])
     if np.isnan(tables).all():
         raise FitError("None of the learners has an answer for the simulated pool.")
-    on_x, on_y = (np.rint(scores / data.step) for scores in (pool.x.total, pool.x.other_form))
-    counts = tabulate(on_x, on_y, (data.x_scores.size, data.y_scores.size))
     notes = [
         Note(f"pool_{note.code}", f"In the simulated pool: {note.message}", note.level)
         for note in pool_notes
@@ -140,7 +138,19 @@ def learner_errors(
             "those scores take the weights of the nearest one obtained."
         )
         notes.append(Note("weights_borrowed", message))
-    return errors_by_score(tables / data.step, counts, error) * data.step, tuple(notes), tables
+    return _errors(pool, tables, error, slice(None)), tuple(notes), tables
+
+
+def _errors(pool: Pool, tables: Array, error: str, rows: Array | slice) -> Array:
+    """The errors of tables (L, KX + 1) among these rows of the pool's group X."""
+    data = pool.data
+    shape = data.x_scores.size, data.y_scores.size
+    counts = _counts(pool.x.total[rows], pool.x.other_form[rows], data.step, shape)
+    return errors_by_score(tables / data.step, counts, error) * data.step
+
+
+def _counts(first: Array, second: Array, step: float, shape: tuple[int, ...]) -> Array:
+    return tabulate(np.rint(first / step), np.rint(second / step), (shape[0], shape[1]))
 
 
 def _resampled_errors(
@@ -154,13 +164,8 @@ def _resampled_errors(
     """The errors (R, KX + 1, L) in resamples of the pool. A slow learner keeps its table."""
     data = pool.data
     x_rows, y_rows = rng.integers(len(pool.x), size=(2, reps, len(pool.x)))
-
-    def counts(first: Array, second: Array, rows: Array, shape: tuple[int, ...]) -> Array:
-        in_steps = (np.rint(scores / data.step).astype(np.int32) for scores in (first, second))
-        return tabulate(next(in_steps)[rows], next(in_steps)[rows], (shape[0], shape[1]))
-
     x, y = (
-        counts(group.total, group.anchor, rows, table.shape)
+        _counts(group.total[rows], group.anchor[rows], data.step, table.shape)
         for group, rows, table in ((pool.x, x_rows, data.x_counts), (pool.y, y_rows, data.y_counts))
     )
     resamples = NeatData(x, y, anchor=data.anchor, step=data.step)
@@ -168,12 +173,8 @@ def _resampled_errors(
     for k, learner in enumerate(learners.values()):
         if learner.batched and not learner.uses_responses:
             refitted[:, k] = learner(resamples).equated
-    shape = data.x_scores.size, data.y_scores.size
-    pairs = zip(refitted / data.step, x_rows, strict=True)
-    criterion = pool.x.total, pool.x.other_form
-    return np.stack(
-        [errors_by_score(t, counts(*criterion, rows, shape), error) for t, rows in pairs]
-    )
+    pairs = zip(refitted, x_rows, strict=True)
+    return np.stack([_errors(pool, own, error, rows) for own, rows in pairs])
 
 
 def _monte_carlo_note(data: NeatData, se: Array) -> Note:

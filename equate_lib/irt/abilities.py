@@ -22,7 +22,6 @@ from equate_lib.data.item_scores import item_frame
 from equate_lib.data.items import scored_as
 from equate_lib.data.parameters import ItemParameters, ParametersLike, as_parameters
 from equate_lib.errors import InputError
-from equate_lib.irt.curves import ItemModel
 from equate_lib.irt.groups import Group
 from equate_lib.irt.responses import read_answers
 
@@ -84,13 +83,14 @@ def estimate_abilities(
     items = items.take([items.names.index(name) for name in answers.names])
     items = scored_as(items, answers.responses, answers.points, "The form")
     group = Group(coded(answers.responses, items.scores), np.arange(len(items)), items.steps)
-    model, vector = ItemModel.of(items)
-    curves, information = model.curves(vector, theta), items.information(theta).T
+    chances = np.moveaxis(items.category_probabilities(theta), 0, -1)
+    log_chances, information = np.log(chances.clip(min=1e-200)), items.information(theta).T
+    log_odds = (log_chances[:, 1:] - log_chances[:, :1])[~np.isnan(items.offsets)]
     bayesian, bend = method in ("eap", "map"), _bend(items, theta).T
     seen = group.responses != NOT_PRESENTED
     estimates = np.empty((len(seen), 2))
     log_weight = -(_GRID**2) / 2 * bayesian
-    for rows, _, joint, *_ in group.likelihoods(curves.log_odds, curves.log_lowest, log_weight):
+    for rows, _, joint, *_ in group.likelihoods(log_odds, log_chances[:, 0], log_weight):
         logs, known = np.log(np.maximum(joint, 1e-320)), seen[rows] @ information + 1e-300
         if method == "wle":
             logs += cumulative_trapezoid(seen[rows] @ bend / (2 * known), theta, initial=0)

@@ -14,7 +14,7 @@ from equate_lib.irt import linking
 from equate_lib.irt.calibration import calibrate_concurrent, form_models, response_forms
 from equate_lib.irt.priors import Priors, PriorsLike, resolve_priors
 from equate_lib.irt.responses import name_items
-from equate_lib.irt.separate import SUPPLIED, calibrate_form, form_parameters, of_form, own_group
+from equate_lib.irt.separate import calibrate_form, form_parameters, of_form, own_group
 from equate_lib.irt.specification import ModelLike
 from equate_lib.notes import Note
 
@@ -31,8 +31,13 @@ class CommonScale:
     y: ItemParameters
     mean: float
     sd: float
-    link: str | linking.Link
     notes: tuple[Note, ...]
+
+    def scored(self, data: NeatData) -> tuple[ItemParameters, ItemParameters]:
+        """The items that count toward each total, which an external anchor's do not."""
+        assert data.x_items is not None
+        assert data.y_items is not None
+        return self.x.take(data.x_items.scored), self.y.take(data.y_items.scored)
 
 
 def common_scale(
@@ -60,7 +65,7 @@ def _build(
         both = calibrate_concurrent(data, model=model, priors=priors)
         message = "The items were calibrated afresh; the parameters supplied were not used."
         notes = both.notes + (Note("parameters_unused", message),) * data.has_parameters
-        return CommonScale(both.x, both.y, both.mean, both.sd, link, notes)
+        return CommonScale(both.x, both.y, both.mean, both.sd, notes)
     if link == "fixed_anchor":
         return _fixed_anchor(data, model, priors)
     if data.has_parameters and (model != "3pl" or priors != Priors()):
@@ -78,7 +83,7 @@ def _build(
     notes += line.notes
     mean, sd = own_group(x)
     mean, sd = line.slope * mean + line.intercept, line.slope * sd
-    return CommonScale(line.apply(x), y, mean, sd, link, notes)
+    return CommonScale(line.apply(x), y, mean, sd, notes)
 
 
 def _fixed_anchor(data: NeatData, model: ModelLike, priors: Priors) -> CommonScale:
@@ -86,7 +91,8 @@ def _fixed_anchor(data: NeatData, model: ModelLike, priors: Priors) -> CommonSca
     x_items, y_items = response_forms(data)
     x_model, y_model = form_models(model, x_items, y_items)
     y = y_items.parameters
-    notes: tuple[Note, ...] = (SUPPLIED,)
+    message = "Form Y's parameters were taken as given, and form X's were calibrated afresh."
+    notes: tuple[Note, ...] = (Note("parameters_supplied", message),)
     if y is None:
         old = calibrate_form(y_items, y_model, priors)
         y, notes = old.parameters, of_form("Y", old.notes)
@@ -102,4 +108,4 @@ def _fixed_anchor(data: NeatData, model: ModelLike, priors: Priors) -> CommonSca
         notes += (Note("anchor_not_fixed", message, "warning"),)
     new = calibrate_form(x_items, x_model, priors, anchor.take(~wider))
     notes += of_form("X", new.notes)
-    return CommonScale(new.parameters, y, new.mean, new.sd, "fixed_anchor", notes)
+    return CommonScale(new.parameters, y, new.mean, new.sd, notes)

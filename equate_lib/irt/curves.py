@@ -6,7 +6,6 @@ logit is slope * theta + intercept, so the slope is 1.7 a and the intercept -1.7
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from scipy.special import expit, logit, ndtri
 
 from equate_lib._util.arrays import Array
 from equate_lib.data.item_curves import category_chances, formats
-from equate_lib.data.parameters import LOGISTIC_D, ItemParameters
+from equate_lib.data.parameters import LOGISTIC_D
 
 _LEAST_CHANCE = 1e-200
 
@@ -129,13 +128,6 @@ class ItemModel:
             rows = self.first_step[at, None] + np.arange(m)
             entries = np.column_stack([at, items + rows, self.guesses.start + at])
             self.formats.append((at, rows, entries, is_graded))
-
-    @classmethod
-    def of(cls, items: ItemParameters) -> tuple[Self, Array]:
-        """The model of known items, and their vector."""
-        model, slope = cls(items.steps, graded=items.graded), LOGISTIC_D * items.a
-        intercepts = model.by_step(-slope[:, None] * items.thresholds)
-        return model, model.vector(slope, intercepts, items.c)
 
     def steps_at(self, positions: Array) -> Array:
         """The positions of these items' steps, item by item."""

@@ -1,8 +1,7 @@
 """One group's responses, held so that a pass over them is two matrix products."""
 
 from collections.abc import Iterator
-from copy import copy
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,16 +52,8 @@ class Group:
         self._kept: list[tuple[slice, Array]] = []
         if len(responses) * self._item.size <= _CELLS_KEPT_AS_FLOATS:
             self._kept = list(self._designs())
-        self._weigh(np.ones(len(responses)) if weights is None else weights)
-
-    def reweighted(self, weights: Array) -> Self:
-        """The same rows with other weights, such as a resample's counts."""
-        other = copy(self)
-        other._weigh(weights)
-        return other
-
-    def _weigh(self, weights: Array) -> None:
-        self.weights, self.size = weights, float(weights.sum())
+        self.weights = weights = np.ones(len(responses)) if weights is None else weights
+        self.size = float(weights.sum())
         totals = sum(weights[rows] @ design for rows, design in self._designs())
         chosen, self.seen = (counts[:, 0] for counts in self._unpack(np.c_[totals]))
         self.counts = np.zeros((self.steps.size, self.steps.max() + 1))

@@ -3,6 +3,7 @@
 Totals here count the steps that an examinee passed, without weights.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -98,25 +99,19 @@ def item_fit(solution: Solution) -> pd.DataFrame:
 
 def _merged(table: Array) -> list[Array]:
     """Observed and expected counts (2, cells), with neighbouring totals joined until two remain."""
-    rows, running = [], np.zeros(table.shape[1:])
-    for row in table:
-        running = running + row
-        if len(_cells(running)) > 1:
-            rows.append(running)
-            running = np.zeros_like(running)
-    if rows:
-        rows[-1] = rows[-1] + running
-    return [np.transpose(_cells(row)) for row in rows]
+    return [np.transpose(_cells(row)) for row in _joined(table, lambda row: len(_cells(row)) > 1)]
 
 
 def _cells(row: Array) -> list[Array]:
-    """One total's categories, with neighbours joined until each expects enough examinees."""
-    cells, running = [], np.zeros(2)
-    for category in row:
-        running = running + category
-        if running[1] >= _LEAST_EXPECTED:
-            cells.append(running)
-            running = np.zeros(2)
-    if cells:
-        cells[-1] = cells[-1] + running
-    return cells
+    return _joined(row, lambda counts: counts[1] >= _LEAST_EXPECTED)
+
+
+def _joined(parts: Array, enough: Callable[[Array], bool]) -> list[Array]:
+    """Sums of neighbouring parts that are each enough. What is left over joins the last."""
+    sums, running = [], np.zeros(parts.shape[1:])
+    for part in parts:
+        running = running + part
+        if enough(running):
+            sums.append(running)
+            running = np.zeros_like(running)
+    return [*sums[:-1], sums[-1] + running] if sums else []

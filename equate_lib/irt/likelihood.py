@@ -145,14 +145,6 @@ class Likelihood:
             lost[np.ix_(entries, entries)] += own
         return lost
 
-    def pattern_gradients(self, fit: Fit, g: int) -> Array:
-        """The gradient of each row's own log-likelihood in group `g`, (N, P)."""
-        group, (entries, table) = self.groups[g], self._gradient_table(fit, g)
-        gradients = np.zeros((len(group.responses), self.size))
-        for rows, posterior in self.posteriors(fit, g):
-            gradients[rows, entries] = _summed(table, group.responses[rows], posterior)
-        return gradients
-
     def posteriors(self, fit: Fit, g: int) -> Iterator[tuple[slice, Array]]:
         """Chunks of group `g`'s rows, with each row's distribution of ability (n, Q)."""
         tables = *self._own(fit.curves, g), fit.log_weights[g]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
@@ -108,15 +109,15 @@ def _evident_worth(name: str, column: Array) -> float:
 def _refuse_totals(answers: Answers, suspects: list[str]) -> None:
     """Refuse an undeclared column that is the sum of all the other items, or of adjacent ones."""
     head = answers.responses[:_ROWS_A_CHUNK].clip(min=0)
-    for name in suspects if len(head) > _MOST_CATEGORIES else ():
-        own = head[:, answers.names.index(name)]
-        others = np.delete(head, answers.names.index(name), axis=1)
-        sums = np.c_[np.zeros(len(head)), others.cumsum(axis=1)]
+    totals = head.sum(axis=0, dtype=float)
+    for j in map(answers.names.index, suspects if len(head) > _MOST_CATEGORIES else ()):
+        others = np.delete(np.arange(totals.size), j)
         # Equal sums over the rows pick out the few runs of columns that are worth comparing.
-        ends = sums.sum(axis=0)
-        for first, last in np.argwhere(abs(ends - ends[:, None] - own.sum()) < 1e-6):
-            if last > first + 1 and np.allclose(sums[:, last] - sums[:, first], own):
-                raise _not_an_item(f"{name!r} is the sum of {last - first} other columns")
+        ends = np.r_[0, totals[others].cumsum()]
+        for first, last in np.argwhere(abs(ends - ends[:, None] - totals[j]) < 1e-6):
+            if last > first + 1 and np.allclose(head[:, others[first:last]].sum(1), head[:, j]):
+                cause = f"{answers.names[j]!r} is the sum of {last - first} other columns"
+                raise _not_an_item(cause)
 
 
 def without_blanks(answers: Answers, weights: Any) -> tuple[Answers, Array, tuple[Note, ...]]:
@@ -163,9 +164,7 @@ def _design_notes(responses: Array, names: tuple[str, ...]) -> list[Note]:
         together |= seen.T @ seen > 0
     if together.all():
         return []
-    reached = together[0]
-    while (further := together[reached].any(axis=0)).sum() > reached.sum():
-        reached = further
+    reached = connected_components(together)[1] == 0
     if not reached.all():
         raise InputError(
             f"The items {name_items(names, reached)} share no examinee with "

@@ -12,8 +12,6 @@ from equate_lib.irt.results import Calibration
 from equate_lib.irt.specification import ModelLike
 from equate_lib.notes import Note, about_form
 
-SUPPLIED = Note("parameters_supplied", "The item parameters were taken as given.")
-
 
 def form_parameters(
     data: NeatData, *, model: ModelLike = "3pl", priors: PriorsLike = "default"
@@ -21,7 +19,8 @@ def form_parameters(
     """X's and Y's parameters, not linked: those supplied, or else each form calibrated alone."""
     x, y = data.x_items, data.y_items
     if x and y and x.parameters is not None and y.parameters is not None:
-        return x.parameters, y.parameters, (SUPPLIED,)
+        note = Note("parameters_supplied", "The item parameters were taken as given.")
+        return x.parameters, y.parameters, (note,)
 
     def calibrate_both() -> tuple[ItemParameters, ItemParameters, tuple[Note, ...]]:
         forms = response_forms(data)

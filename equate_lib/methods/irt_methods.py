@@ -49,7 +49,7 @@ def irt_true_score(
             supplied parameters or separate calibrations; or "concurrent" or "fixed_anchor".
     """
     scale = common_scale(data, model, priors, link)
-    x, y = _scored(data, scale)
+    x, y = scale.scored(data)
     for form, items in (("X", x), ("Y", y)):
         if (falling := items.a <= 0).any():
             raise FitError(
@@ -97,7 +97,7 @@ def irt_observed_score(
     """
     share = float(synthetic_weight(data, weight))
     scale = common_scale(data, model, priors, link)
-    forms = _scored(data, scale)
+    forms = scale.scored(data)
     y_mean, y_sd = own_group(scale.y)
     require_spread(scale.sd, y_sd)
     theta, weights = quadrature(_points_needed(forms, max(scale.sd, y_sd)))
@@ -110,13 +110,6 @@ def irt_observed_score(
     x, y = (share * by_group[0] + (1 - share) * by_group[1] for by_group in (x, y))
     equated = equipercentile(x, y) * data.step
     return _conversion(data, equated, scale, notes, x_distribution=x, y_distribution=y)
-
-
-def _scored(data: NeatData, scale: CommonScale) -> tuple[ItemParameters, ItemParameters]:
-    """The items that count toward each total, which an external anchor's do not."""
-    assert data.x_items is not None
-    assert data.y_items is not None
-    return scale.x.take(data.x_items.scored), scale.y.take(data.y_items.scored)
 
 
 def _points_needed(forms: tuple[ItemParameters, ItemParameters], sd: float) -> int:

@@ -64,12 +64,7 @@ def _given_ability(
 ) -> Conversion:
     """Equipercentile equating of the scores that an item response model gives one ability."""
     scale = common_scale(data, model, priors, link)
-    assert data.x_items is not None
-    assert data.y_items is not None
-    x, y = (
-        total_given_ability(parameters.take(items.scored), level, data.step)
-        for parameters, items in ((scale.x, data.x_items), (scale.y, data.y_items))
-    )
+    x, y = (total_given_ability(items, level, data.step) for items in scale.scored(data))
     return Conversion.of(data, equipercentile(x, y) * data.step, notes=scale.notes)
 
 

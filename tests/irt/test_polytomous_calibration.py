@@ -124,7 +124,6 @@ def test_the_likelihoods_derivatives_match_differences(sums):
     direction[2:][model.guesses][steps > 1] = 0
     below, above = (likelihood(vector + h * direction) for h in (-1e-6, 1e-6))
     assert fit.gradient @ direction == pytest.approx((above.value - below.value) / 2e-6, rel=1e-6)
-    assert_allclose(likelihood.pattern_gradients(fit, 0).sum(axis=0), fit.gradient, atol=1e-9)
     by_chances = np.random.default_rng(1).normal(size=fit.curves.chances.shape)
     change = np.vdot(by_chances, above.curves.chances - below.curves.chances) / 2e-6
     assert fit.curves.derivative(by_chances) @ direction[2:] == pytest.approx(change, rel=1e-6)
