@@ -182,7 +182,8 @@ def _pull_on_sd(solution: Solution) -> float:
     if anchor * min(g.size for g in groups) > _ANCHOR_ANSWERS_THAT_HOLD:
         return 0.0
     stiffness, slopes = logged.sum() / prior[1] ** 2, posterior.slopes[logged]
-    distance = prior[0] - prior[1] ** 2 + np.log(LOGISTIC_D) - vector[slopes].mean()
+    centred = (vector - posterior.typical)[slopes]
+    distance = prior[0] - prior[1] ** 2 + np.log(LOGISTIC_D) - centred.mean()
     factor = covariance_factor(posterior, solution.mode)[0]
     of_mean = factor[slopes].mean(axis=0)
     from_data = max(1 - stiffness * (of_mean @ of_mean), 0.05)

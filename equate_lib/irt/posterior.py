@@ -42,6 +42,8 @@ class Posterior:
         likelihood: With `NormalAbilities`.
         free: Which entries of a vector are estimated. The others keep their values in `template`.
         tied: Which entries are the one slope that several items share.
+        typical: How far above the centre of its prior each entry is expected. A partial-credit
+            item's score rises at each of its m steps, so its slope is 1 / sqrt(m) as steep.
         owners: The item, or after the items the group, that each entry of a vector belongs to.
     """
 
@@ -59,6 +61,8 @@ class Posterior:
         )
         self.tied = np.isin(entries, self.slopes[tied]) & free
         self.owners = np.r_[each.size + entries[:terms] // 2, each, self.items.item_of_step, each]
+        self.typical = np.zeros(free.size)
+        self.typical[self.slopes] = np.log(self.items.steps) / -2 * ~self.items.graded
         same_as = np.where(self.tied, self.tied.argmax(), entries)
         order = np.argsort(self.owners, kind="stable")
         self.leads = order[(free & (same_as == entries))[order]]
@@ -130,7 +134,8 @@ class Posterior:
             (priors.log_sd, terms[1::2]),
         ):
             if pair is not None:
-                density, gradient[at], diagonal[at] = _normal(vector[at], pair, counted[at])
+                centred = vector[at] - self.typical[at]
+                density, gradient[at], diagonal[at] = _normal(centred, pair, counted[at])
                 value += density
         value -= float(counted[logged] @ vector[logged])
         gradient[logged] -= counted[logged]

@@ -16,7 +16,8 @@ class Priors:
     """Independent priors. Each is a normal (mean, SD) unless said otherwise, or None for none.
 
     Attributes:
-        log_a: For log(a), with D = 1.7. The density is the lognormal one, of the slope 1.7 a.
+        log_a: For log(a), with D = 1.7. The density is the lognormal one, of the slope 1.7 a. For a
+            partial-credit item of m steps it is the prior of log(a sqrt(m)).
         logit_c: For logit(c).
         beta_c: The two shapes of a beta density for c, which takes the place of `logit_c`.
         b: For the difficulty.

@@ -198,7 +198,7 @@ class Calibration:
         of_b = by_slope**2 * variance[slopes][model.item_of_step]
         of_b += by_intercept * (2 * by_slope * with_slope[steps] + by_intercept * variance[steps])
         # The mode of a lognormal lies one variance below the mean of its log.
-        log_a = vector[slopes] + variance[slopes] - np.log(LOGISTIC_D)
+        log_a = (vector - posterior.typical + variance)[slopes] - np.log(LOGISTIC_D)
         learned = {}
         for name, values, spread, used in (
             ("log_a", log_a, variance[slopes], model.logged & ~posterior.tied[slopes]),

@@ -163,6 +163,17 @@ def test_columns_that_are_not_items_are_refused(change, message, remedy, sums):
         assert found.log_likelihood == eq.calibrate(sums, model="gpcm").log_likelihood
 
 
+def test_the_prior_on_a_suits_items_of_many_steps():
+    rng = np.random.default_rng(1)
+    steps = {f"b{k + 1}": b for k, b in enumerate(np.linspace(-4, 4, 10))}
+    stations = pd.DataFrame({"a": np.full(10, 0.25), **steps, "model": "gpcm"})
+    truth = eq.ItemParameters.from_frame(stations, D=1.7)
+    below = truth.category_probabilities(rng.normal(size=100)).cumsum(axis=-1)[..., :-1]
+    marks = (rng.random((100, 10, 1)) > below).sum(axis=-1)
+    steadied, plain = (eq.calibrate(marks, model="gpcm", priors=p) for p in ("default", None))
+    assert steadied.parameters.a.mean() == pytest.approx(plain.parameters.a.mean(), rel=0.1)
+
+
 def test_partial_credit_is_declared_under_the_3pl(sums):
     with pytest.raises(eq.InputError, match=r"'s5'.*item_max="):
         eq.calibrate(sums)
