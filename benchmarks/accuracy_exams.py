@@ -148,7 +148,9 @@ def _simulated(
         names = [f"{part[j]}{j}" for j in items]
         forms.append(FormItems.laid_out(names, names[:ANCHOR], "internal", responses=responses))
     scored, anchor = forms[0].scored, forms[0].anchor
-    x, y = (joint_distribution(p, weights[0], scored, anchor) @ to_x for p in chances)
+    marks = np.tile([0, 1], (scored.size, 1))
+    by_category = (np.stack([1 - p, p], axis=-1) for p in chances)
+    x, y = (joint_distribution(p, weights[0], scored, anchor, marks) @ to_x for p in by_category)
     data = eq.NeatData.from_items(forms[0], forms[1], anchor="internal")
     return Case(data, equipercentile(x, y), x / x.sum())
 

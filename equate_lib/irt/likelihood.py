@@ -133,9 +133,10 @@ class Likelihood:
         for g, group in enumerate(self.groups):
             entries, table = self._gradient_table(fit, g)
             own = np.zeros((entries.size, entries.size))
-            for rows, posterior in self.posteriors(fit, g):
+            tables = *self._own(fit.curves, g), fit.log_weights[g]
+            for rows, _, joint, marginal, _ in group.likelihoods(*tables):
                 root, so_far = np.sqrt(group.weights[rows, None]), 0.0
-                for trend in _trends(posterior, self.abilities.theta, trends):
+                for trend in _trends(joint / marginal[:, None], self.abilities.theta, trends):
                     change = _summed(table, group.responses[rows], trend * root)
                     added = change.T @ change
                     own += added
@@ -144,12 +145,6 @@ class Likelihood:
                         break
             lost[np.ix_(entries, entries)] += own
         return lost
-
-    def posteriors(self, fit: Fit, g: int) -> Iterator[tuple[slice, Array]]:
-        """Chunks of group `g`'s rows, with each row's distribution of ability (n, Q)."""
-        tables = *self._own(fit.curves, g), fit.log_weights[g]
-        for rows, _, joint, marginal, _ in self.groups[g].likelihoods(*tables):
-            yield rows, joint / marginal[:, None]
 
     def _gradient_table(self, fit: Fit, g: int) -> tuple[Array, "_Table"]:
         """The entries that group `g` bears on, and their gradients at each ability."""

@@ -20,22 +20,18 @@ def quadrature(points: int = 61) -> tuple[Array, Array]:
     return theta, density / density.sum()
 
 
-def lord_wingersky(probabilities: ArrayLike, scores: ArrayLike | None = None) -> Array:
+def lord_wingersky(chances: Array, scores: Array) -> Array:
     """The distribution (..., top + 1) of a total, adding one item at a time.
 
     The recursion is Lord and Wingersky's (1984), with Thissen et al.'s (1995) for partial credit.
 
     Args:
-        probabilities: Each category's chance (..., J, K) or, without `scores`, the chance of
-            each item's one point (..., J).
+        chances: Of each category, (..., J, K).
         scores: What each category earns (J, K), in whole steps and padded with NaN.
 
-    >>> lord_wingersky([0.5, 0.2]).tolist()
-    [0.4, 0.5, 0.1]
-    >>> lord_wingersky([[0.5, 0.5], [0.8, 0.2]], [[0, 1], [0, 2]]).tolist()
+    >>> lord_wingersky(np.array([[0.5, 0.5], [0.8, 0.2]]), np.array([[0, 1], [0, 2]])).tolist()
     [0.4, 0.4, 0.1, 0.1]
     """
-    chances, scores = _by_category(probabilities, scores)
     earned = [np.rint(row[~np.isnan(row)]).astype(int).tolist() for row in scores]
     # With the score axis first, every step works on contiguous memory.
     chances = np.ascontiguousarray(np.moveaxis(chances, (-2, -1), (0, 1)))
@@ -50,13 +46,6 @@ def lord_wingersky(probabilities: ArrayLike, scores: ArrayLike | None = None) ->
     return np.moveaxis(shares, 0, -1)
 
 
-def _by_category(probabilities: ArrayLike, scores: ArrayLike | None) -> tuple[Array, Array]:
-    chances = np.asarray(probabilities, dtype=float)
-    if scores is None:
-        return np.stack([1 - chances, chances], axis=-1), np.tile([0, 1], (chances.shape[-1], 1))
-    return chances, np.asarray(scores, dtype=float)
-
-
 def total_given_ability(items: ItemParameters, theta: ArrayLike, step: float = 1.0) -> Array:
     """The chance (..., top + 1) of every total up to the items' worth, at abilities (...)."""
     shares = lord_wingersky(items.category_probabilities(theta), items.scores / step)
@@ -65,28 +54,22 @@ def total_given_ability(items: ItemParameters, theta: ArrayLike, step: float = 1
 
 
 def joint_distribution(
-    probabilities: Array,
-    weights: ArrayLike,
-    scored: ArrayLike,
-    anchor: ArrayLike,
-    scores: ArrayLike | None = None,
+    chances: Array, weights: Array, scored: Array, anchor: Array, scores: Array
 ) -> Array:
     """A group's total-by-anchor table (..., K + 1, V + 1), which sums to 1.
 
     Args:
-        probabilities: As for `lord_wingersky`, at each ability: (..., Q, J) or (..., Q, J, K).
+        chances: Of each category at each ability, (..., Q, J, K).
         weights: The share of the group at each ability, (..., Q).
         scored: Positions of the items in the total.
         anchor: Positions of the anchor items: all among `scored` (internal) or none (external).
         scores: As for `lord_wingersky`.
     """
-    chances, scores = _by_category(probabilities, scores)
-    scored, anchor = np.asarray(scored), np.asarray(anchor)
     unique = np.setdiff1d(scored, anchor)
     on_unique, on_anchor = (
         lord_wingersky(chances[..., at, :], scores[at]) for at in (unique, anchor)
     )
-    table = on_unique.swapaxes(-1, -2) @ (on_anchor * np.asarray(weights)[..., None])
+    table = on_unique.swapaxes(-1, -2) @ (on_anchor * weights[..., None])
     if unique.size == scored.size:
         return table
     rows, columns = np.indices(table.shape[-2:])

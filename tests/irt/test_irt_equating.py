@@ -55,8 +55,11 @@ def test_score_tables_match_an_enumeration_of_every_pattern(scored):
     for pattern in map(np.array, itertools.product([0, 1], repeat=5)):
         chance = np.where(pattern, chances, 1 - chances).prod(axis=-1) @ weights
         expected[:, pattern[scored].sum(), pattern[anchor].sum()] += chance
-    assert_allclose(joint_distribution(chances, weights, scored, anchor), expected, atol=1e-15)
-    assert_allclose(weights @ lord_wingersky(chances[..., scored]), expected.sum(axis=-1))
+    chances, marks = np.stack([1 - chances, chances], axis=-1), np.tile([0, 1], (5, 1))
+    table = joint_distribution(chances, *map(np.array, (weights, scored, anchor)), marks)
+    assert_allclose(table, expected, atol=1e-15)
+    totals = lord_wingersky(chances[:, :, scored], marks[scored])
+    assert_allclose(weights @ totals, expected.sum(axis=-1))
 
 
 def true_tables(x, y):
