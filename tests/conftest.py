@@ -90,7 +90,7 @@ ONE_PIXEL = b64decode(
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small report's time, and few tests look at the pictures."""
-    monkeypatch.setattr("equate_lib.reports.wording.png", lambda draw: ONE_PIXEL)
+    monkeypatch.setattr("equate_lib.reports.wording.png", lambda draw: (ONE_PIXEL, []))
 
 
 @pytest.fixture

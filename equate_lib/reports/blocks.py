@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
+from unicodedata import east_asian_width
 
 import pandas as pd
 
@@ -20,7 +21,7 @@ class Text:
 
     text: str
     lead: str = ""
-    style: Literal["plain", "small", "banner", "warning", "code"] = "plain"
+    style: Literal["plain", "small", "banner", "warning", "code", "checksum"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Table:
 
     Attributes:
         marked: The rows to stress.
+        leading: How many columns stay side by side on a screen too narrow for all. The others
+            then follow in each row, each with its heading.
         form: Whether its empty cells need room to write in.
         name: The file in which `frame`, the unrounded table, is also given.
     """
@@ -38,6 +41,7 @@ class Table:
     rows: tuple[tuple[str, ...], ...]
     numeric: tuple[bool, ...]
     marked: tuple[int, ...] = ()
+    leading: int = 1
     form: bool = False
     name: str = ""
     frame: pd.DataFrame | None = None
@@ -62,6 +66,18 @@ class Table:
     def export(cls, name: str, frame: pd.DataFrame) -> Self:
         """A table that goes to a file, but is too large for the page."""
         return cls("", (), (), (), name=name, frame=frame)
+
+    def least_letters(self) -> list[float]:
+        """Each column's need: room for its longest word, and for half of its longest text."""
+        needs = []
+        for heading, *cells in zip(self.header, *self.rows, strict=True):
+            words = (word for text in (heading, *cells) for word in text.replace("-", "- ").split())
+            needs.append(min(max([1, *map(_width, words), *(_width(c) / 2 for c in cells)]), 24))
+        return needs
+
+
+def _width(text: str) -> int:
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def _cell(value: Any, spec: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from equate_lib._util.resources import bundled
 from equate_lib._util.text import public, with_text
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.reports.blocks import Block, Figure, Heading, Table, Text
 
 _MODULES = {"pdf": "typst", "docx": "docx"}
@@ -39,12 +39,22 @@ def pdf(title: str, blocks: Sequence[Block]) -> bytes:
             if isinstance(block, Figure):
                 (folder / f"{i}.png").write_bytes(block.png)
                 fields["png"] = f"{i}.png"
+            elif isinstance(block, Table):
+                fields["shares"] = _column_shares(block)
             content.append({"kind": type(block).__name__} | fields)
         document = with_text(public, {"title": title, "blocks": content})
         (folder / "report.json").write_text(json.dumps(document), encoding="utf-8")
         program = folder / "report.typ"
         program.write_bytes(bundled("notebooks", "templates", "report.typ").read_bytes())
-        return typst.compile(str(program), root=name)
+        try:
+            # This archival standard also forbids the boxes that stand for letters without a font.
+            return typst.compile(str(program), root=name, pdf_standards=["a-2b"])
+        except RuntimeError as error:
+            raise InputError(
+                f"The PDF could not be typeset: {error}. Install a font with all the letters of "
+                "your titles and item names, such as Noto, or leave pdf out of ",
+                Setting("formats"),
+            ) from error
 
 
 def docx(title: str, blocks: Sequence[Block]) -> bytes:
@@ -62,23 +72,25 @@ def docx(title: str, blocks: Sequence[Block]) -> bytes:
     sheet.left_margin = sheet.right_margin = sheet.top_margin = sheet.bottom_margin = Mm(20)
     document.styles["Normal"].font.size = Pt(10)
     document.styles["Normal"].paragraph_format.space_after = Pt(6)
-    cell_style = document.styles.add_style("Cell", 1)
-    cell_style.font.size = Pt(8.5)
-    cell_style.paragraph_format.space_after = Pt(0)
+    for name, size, after in (("Cell", 8.5, 0), ("Dense", 7, 0), ("Checksum", 8.5, 6)):
+        style = document.styles.add_style(name, 1)
+        style.font.size, style.paragraph_format.space_after = Pt(size), Pt(after)
     for block in blocks:
         if isinstance(block, Heading):
             heading = document.add_heading(public(block.text), block.level - 1)
             heading.paragraph_format.page_break_before = block.new_page
         elif isinstance(block, Text):
             styles = {"warning": "List Bullet", "code": "macro", "small": "Quote"}
+            styles["checksum"] = "Checksum"
             paragraph = document.add_paragraph(style=styles.get(block.style))
             if block.lead:
-                paragraph.add_run(f"{public(block.lead)} ").bold = True
+                gap = "\n" if block.style == "checksum" else " "
+                paragraph.add_run(public(block.lead) + gap).bold = True
             paragraph.add_run(public(block.text))
         elif isinstance(block, Table):
             _word_table(document, block)
         else:
-            picture = document.add_picture(BytesIO(block.png), width=Mm(150))
+            picture = document.add_picture(BytesIO(block.png), width=Mm(115))
             picture._inline.docPr.set("descr", public(block.alt))
             document.paragraphs[-1].paragraph_format.keep_with_next = True
             document.add_paragraph(public(block.caption), style="Caption")
@@ -88,11 +100,7 @@ def docx(title: str, blocks: Sequence[Block]) -> bytes:
 
 
 def _column_shares(table: Table) -> list[float]:
-    """Room for each column's longest word and for some of its longest text; they sum to 1."""
-    needs = []
-    for heading, *cells in zip(table.header, *table.rows, strict=True):
-        word = max((len(word) for text in (heading, *cells) for word in text.split()), default=0)
-        needs.append(4 + min(max([word, *(len(text) * 0.6 for text in cells)]), 30))
+    needs = [1 if table.form else letters + 4 for letters in table.least_letters()]
     return [need / sum(needs) for need in needs]
 
 
@@ -110,6 +118,7 @@ def _word_table(document: Any, table: Table) -> None:
     width = sheet.page_width - sheet.left_margin - sheet.right_margin
     for column, share in zip(grid.columns, _column_shares(table), strict=True):
         column.width = round(width * share)
+    style = "Dense" if len(table.header) > 9 else "Cell"
     for i, texts in enumerate((table.header, *table.rows), start=-1):
         row = grid.add_row()
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
@@ -120,7 +129,7 @@ def _word_table(document: Any, table: Table) -> None:
         for cell, text, numeric in zip(row.cells, texts, table.numeric, strict=True):
             paragraph = cell.paragraphs[0]
             # Setting a style by name searches all styles, which takes seconds on long tables.
-            paragraph._p.style = "Cell"
+            paragraph._p.style = style
             if numeric:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
             run = paragraph.add_run(public(text))

@@ -280,14 +280,14 @@ def _excerpt(a: Analysis) -> Table:
         "score": "New-form score|g",
         "equated": equated_column(a.table),
         "reported": "Reported as|g",
-        "examinees": "Candidates|,.0f",
         "status": "Result",
+        "examinees": "Candidates|,.0f",
     }
     marked = tuple(np.flatnonzero(rows.score.isin(cuts)).tolist())
     caption = f"The table {where}. All of it is under “The conversion table”."
     if rows["flags"].str.contains("moved_for_cut").any():
         caption += " A score is never rounded across a cut."
-    return Table.of(caption, rows, columns, marked=marked)
+    return Table.of(caption, rows, columns, marked=marked, leading=4)
 
 
 def _unchecked(a: Analysis) -> str:

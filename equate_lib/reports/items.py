@@ -105,4 +105,4 @@ def precision(a: Analysis) -> Iterator[Block]:
     columns |= {"same_result": "Same result again|.0%"}
     marked = tuple(np.flatnonzero(frame.score.isin(cuts.get("score", []))).tolist())
     caption = "The standard error of measurement at each score."
-    yield Table.of(caption, frame, columns, marked=marked, name="precision")
+    yield Table.of(caption, frame, columns, marked=marked, leading=5, name="precision")

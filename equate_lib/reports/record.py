@@ -19,10 +19,9 @@ from equate_lib.storage import plain
 
 def record(a: Analysis) -> Iterator[Block]:
     yield Heading("Inputs and settings")
-    files = [(file.role, file.name, file.sha256) for file in a.files if file.sha256]
-    frame = pd.DataFrame(files, columns=["role", "name", "sha256"])
-    caption = "The files that were read. Any change to a file changes its checksum."
-    yield Table.of(caption, frame, {"name": "File", "role": "Read as", "sha256": "SHA-256"})
+    yield Text("The files that were read, with SHA-256 checksums, which any change would alter.")
+    for file in (file for file in a.files if file.sha256):
+        yield Text(file.sha256, f"{file.name} ({file.role})", "checksum")
     yield Text(
         "These settings, with the same files and versions, give the same numbers. The file "
         "rerun.yml holds them with the files' locations."
@@ -56,6 +55,6 @@ def sign_off(a: Analysis) -> Iterator[Block]:
         text += f", under which the new form needs a raw score of {named}"
     yield Text(f"{text}.")
     digest = sha256(csv_file(a.by_score)).hexdigest()
-    yield Text(f"The SHA-256 checksum of its file, conversion.csv, is {digest}.", style="small")
+    yield Text(digest, "The SHA-256 checksum of its file, conversion.csv", "checksum")
     rows = tuple((role, "", "", "") for role in ("Prepared by", "Checked by", "Approved by"))
     yield Table("", ("Role", "Name", "Signature", "Date"), rows, (False,) * 4, form=True)

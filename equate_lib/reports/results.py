@@ -1,6 +1,7 @@
 """The sections about the result: other methods, weights, errors, cuts and the tables."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -175,20 +176,20 @@ def tables(a: Analysis) -> Iterator[Block]:
         yield Text("No scale table was given, so the scale is the old form's raw scores.")
     yield Text(" ".join(a.table.rules[not scaled :]), "Rules.")
     words, key = flag_words(a.by_score["flags"])
-    columns = {"score": "New-form score|g", "equated": equated_column(a.table)}
-    columns |= {"se": "Standard error|.2f", "lower": "95% from|.1f", "upper": "95% to|.1f"}
-    columns |= {"examinees": "Candidates|,.0f"}
     published = {"reported": "Reported as|g", "status": "Result"}
+    columns = {"score": "New-form score|g", "equated": equated_column(a.table)} | published
+    columns |= {"se": "Standard error|.2f", "lower": "95% from|.1f", "upper": "95% to|.1f"}
+    columns |= {"examinees": "Candidates|,.0f", "flags": "Remarks"}
     at_cut = a.by_score.score.isin(a.cuts.to_frame().new_cut if a.cuts else [])
     marked = tuple(np.flatnonzero(at_cut).tolist())
-    columns |= ({} if scaled else published) | {"flags": "Remarks"}
+    look: dict[str, Any] = {"marked": marked, "leading": 4 if a.cuts else 3}
     caption = f"Also in conversion.csv, unrounded. {key}"
-    yield Table.of(caption, a.by_score.assign(flags=words), columns, marked=marked)
+    yield Table.of(caption, a.by_score.assign(flags=words), columns, **look)
     if scaled:
         yield Heading("The raw-to-scale table")
         columns = {"score": "New-form score|g", "scale": "Unrounded scale score|z.3f"} | published
         caption = "Also in raw_to_scale.csv."
-        yield Table.of(caption, a.by_score, columns, marked=marked)
+        yield Table.of(caption, a.by_score, columns, **look)
     kept = "scale, rules and standard" if a.cuts else "scale and rules"
     yield Text(
         f"When this form becomes the old form, give next_year.json as the scale_table. It carries "

@@ -12,6 +12,8 @@ from equate_lib.reports.blocks import Block, Heading, Table, Text
 # These classes keep Jupyter from reading a user's dollar signs as mathematics.
 _CLASSES = "equate-report tex2jax_ignore mathjax_ignore"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+# A bold letter of the widest usual font, and the space around a cell.
+_LETTER_PIXELS, _PADDING_PIXELS = 8.5, 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,20 +82,33 @@ def _block(block: Block) -> str:
 
 
 def _table(table: Table) -> str:
-    classes = [' class="number"' if numeric else "" for numeric in table.numeric]
-
-    def cells(texts: Iterable[str], tag: str, scope: str = "") -> str:
-        pairs = zip(classes, texts, strict=True)
-        return "".join(f"<{tag}{scope}{kind}>{_text(text)}</{tag}>" for kind, text in pairs)
-
+    kinds = [
+        " ".join(["number"] * numeric + ["lead" if j < table.leading else "more"])
+        for j, numeric in enumerate(table.numeric)
+    ]
+    header = "".join(
+        f'<th scope="col" class="{kind}">{_text(text)}</th>'
+        for kind, text in zip(kinds, table.header, strict=True)
+    )
+    cells = [
+        f'<td class="{kind}"' + f' data-heading="{_text(text)}"' * (j >= table.leading) + ">"
+        for j, (kind, text) in enumerate(zip(kinds, table.header, strict=True))
+    ]
     rows = "\n".join(
-        ('<tr class="marked">' if i in table.marked else "<tr>") + cells(row, "td") + "</tr>"
+        ('<tr class="marked">' if i in table.marked else "<tr>")
+        + "".join(f"{cell}{_text(text)}</td>" for cell, text in zip(cells, row, strict=True))
+        + "</tr>"
         for i, row in enumerate(table.rows)
     )
-    header = cells(table.header, "th", ' scope="col"')
     caption = f"<caption>{_text(table.caption)}</caption>" if table.caption else ""
     kind = "form" if table.form else "long" if len(table.rows) > 20 else "short"
+    # The stylesheet folds the rows when their box is under 20em wide, so this sets that width.
+    sizes = f"font-size: {_pixels_needed(table) / 20:.0f}px; --leading: {table.leading}"
     return (
-        f'<div class="scroll"><table class="{kind}">{caption}\n'
+        f'<div class="fit" style="{sizes}"><table class="{kind}">{caption}\n'
         f"<thead><tr>{header}</tr></thead>\n<tbody>\n{rows}\n</tbody></table></div>"
     )
+
+
+def _pixels_needed(table: Table) -> float:
+    return sum(_LETTER_PIXELS * letters + _PADDING_PIXELS for letters in table.least_letters())

@@ -74,4 +74,6 @@ def flag_words(flags: pd.Series) -> tuple[pd.Series, str]:
 
 
 def figure(draw: Callable[[Any], object], caption: str, alt: str) -> Figure:
-    return Figure(png(draw), caption, alt)
+    picture, labels = png(draw)
+    key = "".join(f" [{number}] is {label}." for number, label in enumerate(labels, 1))
+    return Figure(picture, caption + key, alt)

@@ -22,29 +22,23 @@
     block(width: 100%, inset: (x: 7pt, y: 3pt), spacing: 0.7em, stroke: (left: 2.5pt + rgb("#b85c00")), body)
   }
   else if b.style == "code" { block(width: 100%, inset: 6pt, fill: luma(245), raw(b.text)) }
+  else if b.style == "checksum" { block(breakable: false, text(9pt, strong(b.lead) + linebreak() + raw(b.text))) }
   else { block(body) }
-}
-
-// A long word, such as a checksum, may break anywhere; otherwise it would run off the page.
-#let breakable(cell) = cell.replace(regex("\S{34,}"), m => m.text.clusters().join("\u{200b}"))
-
-// A column's share of the page follows its longest cell, or its heading's longest word.
-#let width(b, x) = {
-  let lengths = (b.rows.map(row => row.at(x)) + b.header.at(x).split(" ")).map(c => c.clusters().len())
-  (calc.clamp(calc.max(..lengths), 5, 40) + 3) * 1fr
 }
 
 #let tabulated(b) = block(breakable: b.rows.len() > 20, {
   set text(9pt)
+  // A long word may break anywhere; otherwise it would run into the next column.
+  show regex("\\S{25,}"): word => word.text.clusters().map(box).join()
   if b.caption != "" { block(sticky: true, below: 0.6em, text(grey, b.caption)) }
   table(
-    columns: range(b.header.len()).map(x => if b.form { 1fr } else { width(b, x) }),
+    columns: b.shares.map(share => share * 1fr),
     align: (x, y) => (if b.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     inset: (x, y) => (x: 5pt, y: if b.form and y > 0 { 11pt } else { 3pt }),
     stroke: (x, y) => if b.form and y > 0 { 0.4pt + grey } else { (bottom: if y == 0 { 0.8pt } else { 0.3pt + luma(205) }) },
     fill: (x, y) => if y - 1 in b.marked { pale },
     table.header(..b.header.map(strong)),
-    ..b.rows.enumerate().map(((i, row)) => row.map(breakable).map(c => if i in b.marked { strong(c) } else { c })).flatten(),
+    ..b.rows.enumerate().map(((i, row)) => row.map(c => if i in b.marked { strong(c) } else { c })).flatten(),
   )
 })
 
@@ -54,5 +48,5 @@
     heading(level: b.level, b.text)
   } else if b.kind == "Text" { paragraph(b) }
   else if b.kind == "Table" { tabulated(b) }
-  else { block(breakable: false, image(b.png, width: 140mm, alt: b.alt) + text(9pt, grey, b.caption)) }
+  else { block(breakable: false, image(b.png, width: 115mm, alt: b.alt) + text(9pt, grey, b.caption)) }
 }

@@ -9,18 +9,20 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from equate_lib import InputError
+from equate_lib import LEARNERS, InputError
+from equate_lib.plots import method_style
 from equate_lib.plots.pictures import png
 from equate_lib.reports import Report, documents, web
 from equate_lib.reports.blocks import Figure, Heading, Table, Text
 from equate_lib.reports.spreadsheets import csv_file, workbook
+from equate_lib.reports.wording import figure
 
 AWKWARD = """<b>"A" & 'B'</b> *x* $y_$ #panic() \\q `z`"""
 
 
 @pytest.fixture(scope="module")
 def blocks():
-    picture = png(lambda ax: ax.set_title(f"{AWKWARD} 試験"))
+    picture, _ = png(lambda ax: ax.set_title(f"{AWKWARD} 試験"))
     table = Table.of(AWKWARD, pd.DataFrame({"a": [AWKWARD]}), {"a": AWKWARD})
     return [
         Heading(AWKWARD, level=1),
@@ -86,3 +88,40 @@ def test_spreadsheets_hold_no_formulas():
     text = pd.read_csv(BytesIO(csv_file(frame)), keep_default_na=False)
     assert text["'=id"].tolist() == [f"'{v}" for v in ids[:5]] + ids[5:]
     assert (text.score == -0.5).all()
+
+
+def test_a_checksum_can_be_copied_from_the_pdf():
+    pytest.importorskip("typst")
+    if not shutil.which("pdftotext"):
+        pytest.skip("Reading a PDF needs pdftotext.")
+    digest = "0123456789abcdff" * 4
+    content = documents.pdf("Title", [Text(digest, "a long file name " * 5, "checksum")])
+    text = subprocess.run(["pdftotext", "-", "-"], input=content, capture_output=True).stdout
+    assert digest in text.decode().splitlines()
+
+
+def test_a_letter_that_no_font_has_never_becomes_a_box():
+    names = ["Zoë", "解剖 1", "解剖 2", "解剖 1"]
+    shown = figure(lambda ax: [ax.annotate(name, (0, 0)) for name in names], "Items.", "")
+    assert shown.caption == "Items. [1] is 解剖 1. [2] is 解剖 2."
+    pytest.importorskip("typst")
+    with pytest.raises(InputError, match="Install a font"):
+        documents.pdf("Title", [Text("\u0378 is no letter yet")])
+
+
+def test_no_two_curves_differ_by_colour_alone():
+    lines = []
+
+    def draw(ax):
+        for name in (*LEARNERS, "levine_linear", "irt_true_score", "3e", "3e_plus", "identity"):
+            lines.extend(ax.plot([0, 1, 2], **method_style(name)))
+
+    png(draw)
+    assert len({(line.get_linestyle(), line.get_marker()) for line in lines}) == len(lines)
+
+
+def test_a_workbook_shows_its_text_and_keeps_every_digit():
+    frame = pd.DataFrame({"id": ["a.long.address@example.org"], "equated": [1 / 3]})
+    sheet = openpyxl.load_workbook(BytesIO(workbook({"candidates": frame}))).active
+    assert sheet.column_dimensions["A"].width > len(frame.id[0])
+    assert (sheet["B2"].value, sheet["B2"].number_format) == (1 / 3, "0.0000")
