@@ -30,6 +30,7 @@ from equate_lib.populations.measures import error_measures
 from equate_lib.populations.pseudotests import PseudoTest, pseudo_test
 from equate_lib.populations.simulated import Population
 from equate_lib.reading.exam import read_exam, read_neat
+from equate_lib.reading.inspecting import inspect_exam
 from equate_lib.reading.parameters import read_parameters
 from equate_lib.reading.scale_tables import read_scale_table
 from equate_lib.smoothing.comparison import compare_smoothing
@@ -75,6 +76,7 @@ __all__ = [
     "error_weights",
     "estimate_abilities",
     "get_method",
+    "inspect_exam",
     "link",
     "local_equating",
     "method_names",

@@ -22,6 +22,7 @@ from equate_lib.settings.table import READING, REPORT, STUDY, parsed
 
 _CHECKPOINT = ".equate-lib-unfinished-study"
 _EQUATING = ("example", "method", "options", "seed", "reps", *READING)
+_INSPECTING = ("example", "out", *READING)
 _ONE_FILE = "Where the files differ, put new- or old- before a flag marked *, as in --new-sheet."
 
 
@@ -76,6 +77,30 @@ def equate(**given: Any) -> int:
     for note in dict.fromkeys(notes):
         say(note)
     sys.stdout.write(csv_text(table))
+    return 0
+
+
+@program.command(cls=Command, params=flags(REPORT[name] for name in _INSPECTING), epilog=_ONE_FILE)
+@click.option(
+    "--settings", metavar="FILE", multiple=True, callback=once, help="A YAML file of settings."
+)
+@click.pass_context
+def inspect(context: click.Context, **given: Any) -> int:
+    """Say how the files read, and write their item sheet."""
+    from equate_lib.reading.inspecting import inspect_exam
+    from equate_lib.settings.files import overridden, read_settings
+
+    shared = read_settings(Path(given.pop("settings")))[0] if "settings" in given else {}
+    # A settings file's folder is its report's.
+    settings = Settings.of(overridden(shared | {"out": None}, _named(given)))
+    found = inspect_exam(settings.new, settings.old, **settings.reading)
+    assert isinstance(context.command, Command)
+    print(printable(found.text(context.command.spell)))
+    if settings.out:
+        path = found.write(settings.out)
+        print(
+            printable(f"\nWrote {path}. Correct it in a spreadsheet, and give it as --item-sheet.")
+        )
     return 0
 
 

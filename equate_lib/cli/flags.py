@@ -48,9 +48,9 @@ class Command(click.Command):
         try:
             return super().invoke(ctx)
         except EquatingError as error:
-            raise EquatingError(error.text(self._spell)) from error
+            raise EquatingError(error.text(self.spell)) from error
 
-    def _spell(self, setting: Setting) -> str:
+    def spell(self, setting: Setting) -> str:
         """A setting as it is typed after this command. A method's own option stays as it is."""
         flags = {flag.name: flag for flag in self.params if isinstance(flag, Flag)}
         if setting.name not in flags:

@@ -1,178 +1,249 @@
 """Which items are the anchor, and which item of one form is which of the other."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import numpy as np
+
+from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
-from equate_lib.reading.columns import pick
-from equate_lib.reading.headings import family, is_anchor_item, same, stem, words
+from equate_lib.reading.cells import same, words
+from equate_lib.reading.declaring import by_place
+from equate_lib.reading.form import ITEM_ROLES, Entry, Form
+from equate_lib.reading.proposing import BY_MAXIMUM, correlation
 from equate_lib.reading.sources import naming
-from equate_lib.settings.reading import FileOptions
 
 _HOW = (
-    "List them with anchor_items=, by name or position, as in anchor_items=3,6,9. If they differ "
-    "between the forms, give new_anchor_items= and old_anchor_items= in matching order."
+    *("List them by name or position with ", Setting("anchor_items"), ", as in 3,6,9. If they "),
+    *("differ between the forms, give ", Setting("new_anchor_items"), " and "),
+    *(Setting("old_anchor_items"), " in matching order, or use the item sheet."),
 )
+_BY_NAME = "proved by its name on both forms"
 
 
-class UnknownAnchor(InputError):
-    """Neither the options nor the names say which items are the anchor."""
+def shared_names(new: Sequence[str], old: Sequence[str]) -> dict[str, str]:
+    """The names that both forms have, where these show the common items and not just places."""
+    on_old = {same(name): name for name in old}
+    shared = {name: on_old[same(name)] for name in new if same(name) in on_old}
+    loosely = [{_loosely(name) for name in own} for own in (new, old)]
+    # A series that starts at 1 on both forms and is not all shared only counts each form's items.
+    counting = {name[0] for name in loosely[0] if name[1:2] == ("1",)}
+    counting &= {name[0] for name in loosely[1] if name[1:2] == ("1",)}
+    counted = sum(_loosely(name)[0] in counting for name in shared)
+    most = min(len(new), len(old))
+    if not shared:
+        doubt = "The two forms share no item name"
+    elif len(loosely[0] & loosely[1]) > len(shared):
+        doubt = "Some names on the two forms differ only as Q01 and Q1 do"
+    elif len(shared) > 0.8 * most or counted > most / 2:
+        doubt = "Most items have a namesake on the other form"
+    elif counting & {name[0] for name in loosely[0] ^ loosely[1]}:
+        doubt = "Both forms number their own items from 1"
+    else:
+        return shared
+    raise InputError(f"{doubt}, so the names do not tell which are the anchor. ", *_HOW)
 
 
-@dataclass(frozen=True)
-class Items:
-    """What one file says of its items.
-
-    Attributes:
-        positional: Whether the names only count the items.
-        ordered: Whether the file gives the items an order.
+def _loosely(name: str) -> tuple[str, ...]:
     """
+    >>> _loosely("Q_01") == _loosely("q1") == ("q", "1")
+    True
+    """
+    parts = [word.lstrip("0") or "0" for word in words(name)]
+    return ("", *parts) if not parts or parts[0].isdecimal() else tuple(parts)
 
-    file: str
-    names: Sequence[str]
-    options: FileOptions
-    positional: bool = False
-    ordered: bool = True
 
-    def chosen(self, wanted: Sequence[str]) -> list[str]:
-        with naming(self.file):
-            try:
-                found = [self.names[j] for j in pick(self.names, wanted, "anchor_items")]
-            except InputError as error:
-                raise InputError(
-                    f"{error} To name them form by form, give new_anchor_items= and "
-                    "old_anchor_items=."
-                ) from None
-            by_position = any(part[:1].isdigit() for part in wanted) and not found[0][:1].isdigit()
-            if by_position and not self.ordered and len(set(map(stem, self.names))) > 1:
-                raise InputError(
-                    "A long file has no item order, so give its anchor items by name with "
-                    f"{self.options.side}_anchor_items=. Its items are {listed(self.names)}."
-                    f"{_hint(self)}"
-                )
-        if not found:
-            raise InputError(f"anchor_items= is empty. {_HOW}")
+def pair_anchor(forms: Sequence[Form]) -> None:
+    """Give the anchor items their role, and each of the old form's its twin."""
+    if forms[0].options.anchor == "none":
+        for entry in (entry for form in forms for entry in form.having("anchor")):
+            entry.role = "scored"
+        return
+    if not all(form.items for form in forms):
+        for form in (form for form in forms if form.items):
+            _mark(form, _declared(form) or _alone(form))
+        return
+    pairs, basis = _pairs(forms)
+    for k, form in enumerate(forms):
+        _mark(form, [pair[k] for pair in pairs], basis)
+    for own, twin in pairs:
+        for entry in forms[1].having("anchor"):
+            entry.twin = own.item if same(entry.item) == same(twin.item) else entry.twin
+
+
+def _declared(form: Form) -> list[Entry]:
+    if (wanted := form.options.anchor_items) is None:
+        return form.first_version("anchor")
+    given, every = form.options.as_given("anchor_items"), form.first_version(*ITEM_ROLES)
+    # Positions count every item that the candidates saw.
+    items = [entry for entry in every if entry.series or "role" not in entry.open]
+    with naming(form.name):
+        found = by_place(form, items or every, wanted, given)
+        if uncounted := [entry.item for entry in found if entry.role not in ("anchor", "scored")]:
+            raise InputError(given, f" names {listed(uncounted)}, which earns no marks.")
+    return found
+
+
+def _mark(form: Form, chosen: Sequence[Entry], basis: str = "") -> None:
+    names = {same(entry.item) for entry in chosen}
+    for entry in form.having("anchor", "scored"):
+        role = "anchor" if same(entry.item) in names else "scored"
+        if role != entry.role and "role" not in entry.open:
+            form.declare(entry, "role", role, "anchor_items")
+            entry.basis = entry.basis if form.options.anchor_items else basis or BY_MAXIMUM
+        elif role == "anchor":
+            entry.role = role
+
+
+def _alone(form: Form) -> list[Entry]:
+    """The anchor of a form whose partner has only totals: a series named and as long as it."""
+    items, tops = form.first_version("scored"), form.options.max_scores
+    series = [re.sub(r"\W*\d.*", "", same(entry.item)) for entry in items]
+    found = [e for e, name in zip(items, series, strict=True) if name in ("anchor", "a", "v")]
+    fits = tops and sum(e.points for e in found) == tops[-1] and len({*series} - {"b"}) == 2
+    if found and not form.listed and (fits or "anchor" in series) and len(found) < len(items):
         return found
-
-
-def anchor_of_one(items: Items, top: float, notes: list[Note]) -> list[str]:
-    """The anchor items of a form whose partner has only scores, with an anchor out of `top`."""
-    if items.options.anchor_items is not None:
-        return items.chosen(items.options.anchor_items)
-    if named := [name for name in items.names if is_anchor_item(name)]:
-        return named
-    rare = _set_apart(items)
-    # A beside B may be a section of the paper.
-    letters = {family(name) for name in items.names}
-    if rare and len(rare) == top and family(rare[0]) in ("a", "v") and "b" not in letters:
-        message = (
-            f"Form {items.options.letter}: {listed(rare)} were taken for the anchor, because of "
-            f"their names and because the other file's anchor is out of {top:g}. Confirm or "
-            "correct this with anchor_items=."
-        )
-        notes.append(Note("anchor_inferred", message, "warning"))
-        return rare
-    raise UnknownAnchor(
-        f"{items.file}: Nothing shows which of its items are the anchor, because the other file "
-        f"has no items to compare. List them with anchor_items=, by name or position.{_hint(items)}"
+    hint = Setting(f"{form.options.side}_anchor_items", ",".join(entry.item for entry in found))
+    raise InputError(
+        f"{form.name}: Nothing shows which of its items are the anchor, because the other file has "
+        "none to compare. List them by name or position with ",
+        *(hint, "."),
     )
 
 
-def _set_apart(items: Items) -> list[str]:
-    """The fewer items, if the names are of two kinds."""
-    (_, most), *others = Counter(map(stem, items.names)).most_common()
-    if len(others) != 1 or not 1 < others[0][1] < most:
-        return []
-    return [name for name in items.names if stem(name) == others[0][0]]
-
-
-def _hint(items: Items, where: str = "") -> str:
-    if not (rare := _set_apart(items)) or (where and not items.ordered):
-        return ""
-    asked = [str(items.names.index(name) + 1) for name in rare] if items.ordered else rare
-    return f" If they are {listed(rare)}{where}, give anchor_items={','.join(asked)}."
-
-
-def anchor_of_both(new: Items, old: Items, notes: list[Note]) -> dict[str, str]:
-    """For each anchor item on the new form, its name on the old."""
-    on_old = {same(name): name for name in old.names}
-    shared = {name: on_old[same(name)] for name in new.names if same(name) in on_old}
-    doubt = _doubt(new, old, shared)
-    x, y = new.options.anchor_items, old.options.anchor_items
-    if x is None and y is None:
-        if not doubt:
-            return shared
-        hint = ""
-        if new.positional != old.positional:
-            hint = _hint(old if new.positional else new, ", in the same places on both forms")
-        raise UnknownAnchor(f"{doubt}, so the names do not tell which are the anchor. {_HOW}{hint}")
-    if x is None or y is None:
-        known, other = (new, old) if y is None else (old, new)
-        names = known.chosen(x or y or ())
+def _pairs(forms: Sequence[Form]) -> tuple[list[tuple[Entry, Entry]], str]:
+    items = [{same(e.item): e for e in form.first_version("anchor", "scored")} for form in forms]
+    try:
+        if any(form.positional for form in forms):
+            raise InputError(
+                "A file only numbers its items, so their names do not tell which are the anchor. ",
+                *_HOW,
+            )
+        # A guessed column, such as an age, is on both forms without being an item.
+        sure = [
+            [n for n, e in own.items() if e.series or "role" not in e.open] or [*own]
+            for own in items
+        ]
+        shared, doubt = shared_names(*sure), None
+    except InputError as error:
+        shared, doubt = {}, error
+    alike = forms[0].options.anchor_items == forms[1].options.anchor_items
+    # Positions are counted in the file that has an order, and a long one follows by name.
+    follows = [
+        alike and bool(shared) and f.layout == "long" != o.layout
+        for f, o in zip(forms, forms[::-1], strict=True)
+    ]
+    x: list[Entry] = []
+    y: list[Entry] = []
+    faults = []
+    for form, chosen, skip in zip(forms, (x, y), follows, strict=True):
+        try:
+            chosen += [] if skip else _declared(form)
+        except InputError as error:
+            faults += [" ", *error.args]
+    if faults:
+        raise InputError(*faults[1:])
+    by_sheet = [form.listed and not form.options.anchor_items for form in forms]
+    if not x and not y:
+        if any(by_sheet):
+            raise InputError(
+                "The item sheet gives no item the role anchor. Give it to the common items, "
+                "with the same name under item on both forms."
+            )
         if doubt:
+            raise doubt
+        x = [items[0][name] for name in shared]
+    elif not (x and y) and doubt and not any(by_sheet):
+        raise doubt
+    if not (x and y) or all(by_sheet):
+        names = list(dict.fromkeys(same(entry.item) for entry in (*x, *y)))
+        known = [
+            {same(e.item): e for e in own} if own or sheet else every
+            for own, sheet, every in zip((x, y), by_sheet, items, strict=True)
+        ]
+        if lone := [e.item for e in (*x, *y) if not all(same(e.item) in own for own in known)]:
             raise InputError(
-                f"{doubt}, so give {other.options.side}_anchor_items= too, in matching order."
+                f"The anchor has {listed(lone)} on one form only. Give a common item the same name "
+                "and the role anchor on both forms; one left out has that role on neither."
             )
-        x = y = tuple(names)
-    elif x == y and not doubt and new.ordered != old.ordered:
-        # Positions are counted in the file that has an order, and the long one follows by name.
-        x = y = tuple((new if new.ordered else old).chosen(x))
-    on_x, on_y = new.chosen(x), old.chosen(y)
-    if len(on_x) != len(on_y):
+        return [(known[0][name], known[1][name]) for name in names], _BY_NAME
+    if len(x) != len(y):
         raise InputError(
-            f"The anchor has {len(on_x)} items on the new form and {len(on_y)} on the old. List "
-            "the same items for both, in matching order."
+            f"The anchor has {len(x)} items on the new form and {len(y)} on the old. List the same "
+            "items for both, in matching order."
         )
-    if x == y and {shared.get(name) for name in on_x} == set(on_y):
-        return {name: shared[name] for name in on_x}
-    pairs = dict(zip(on_x, on_y, strict=True))
-    if doubt:
-        return pairs
-    for own, twin in pairs.items():
-        if x == y and shared.get(own) != twin and (own in shared or twin in shared.values()):
+    if (
+        alike
+        and not any(f.positional for f in forms)
+        and {same(e.item) for e in x} == {same(e.item) for e in y}
+    ):
+        y = [items[1][same(entry.item)] for entry in x]
+    for own, twin in zip(x, y, strict=True):
+        if alike and shared and shared.get(same(own.item)) != same(twin.item):
             raise InputError(
-                f"anchor_items= pairs {own} on the new form with {twin} on the old, though the "
-                "forms' names suggest other pairs. Leave it out to pair the items by name, or "
-                "give new_anchor_items= and old_anchor_items= in matching order."
+                Setting("anchor_items"),
+                f" pairs {own.item} on the new form with {twin.item} on the old, though the names "
+                "suggest other pairs. Leave it out to pair the items by name, or give ",
+                *(
+                    Setting("new_anchor_items"),
+                    " and ",
+                    Setting("old_anchor_items"),
+                    " in matching order.",
+                ),
             )
-    unused = [name for name in shared if name not in pairs]
-    if unused and (strangers := [name for name in pairs if name not in shared]):
-        message = (
-            f"The anchor has {listed(strangers)}, named differently on the old form, but not "
-            f"{listed(unused)}, named alike on both. Check anchor_items=: positions count items "
-            "only."
+    return list(zip(x, y, strict=True)), ""
+
+
+def disagree(first: Array, second: Array) -> bool:
+    """Whether two groups' shares of the marks (items, people) order the items quite differently.
+
+    A few drifting or miskeyed items do not move the median of the shifts, and a wrong pairing does.
+    """
+    if len(first) < 5 or min(first.shape[1], second.shape[1]) < 15:
+        return False
+    sizes = np.array([[first.shape[1]], [second.shape[1]]])
+    shares = (np.array([first.sum(axis=1), second.sum(axis=1)]) + 0.5) / (sizes + 1)
+    logits = np.log(shares / (1 - shares))
+    shifts = np.abs(logits[0] - logits[1] - np.median(logits[0] - logits[1]))
+    errors = np.sqrt((1 / (sizes * shares * (1 - shares))).sum(axis=0))
+    return np.mean((shifts > 0.4) & (shifts > 2 * errors)) > 0.45 and correlation(*logits) < 0.5
+
+
+def shares(form: Form, items: Sequence[Entry]) -> Array:
+    """The sampled candidates' shares of each item's marks."""
+    return np.clip([form.sample(entry) / (entry.max or 1) for entry in items], 0, 1)
+
+
+def check_pairing(forms: Sequence[Form]) -> None:
+    """Anchor items whose difficulties do not correspond are evidence of a wrong pairing."""
+    twins = {entry.twin: entry for entry in forms[1].first_version("anchor")}
+    x = [entry for entry in forms[0].first_version("anchor") if entry.item in twins]
+    y = [twins[entry.item] for entry in x]
+    if unequal := [a.item for a, b in zip(x, y, strict=True) if a.points != b.points]:
+        raise InputError(
+            f"The anchor items {listed(unequal)} have different worths on the two forms. Check ",
+            *(Setting("anchor_items"), ", or give them one worth with ", Setting("item_max"), "."),
         )
-        notes.append(Note("anchor_against_names", message, "warning"))
-    return pairs
-
-
-def _doubt(new: Items, old: Items, shared: dict[str, str]) -> str | None:
-    """Why equal names are no evidence of equal items, if they are not."""
-    for items in (new, old):
-        if items.positional:
-            return f"{items.file} names its items by position"
-    on_old = {_loosely(name): name for name in old.names if name not in shared.values()}
-    for name in new.names:
-        if name not in shared and (twin := on_old.get(_loosely(name))):
-            return f"The new form's {name} and the old form's {twin} are spelt nearly alike"
-    if not shared:
-        return "The two forms share no item name"
-    if len(shared) in (len(new.names), len(old.names)):
-        return "Every item of one form has a namesake on the other"
-    if len(shared) > 0.8 * min(len(new.names), len(old.names)):
-        # Numbers from 1 count the places on a paper; an item bank's do not.
-        from_one = any(_loosely(name).endswith(" 1") for name in shared)
-        if from_one or len(set(map(stem, (*new.names, *old.names)))) == 1:
-            return "Nearly all items of both forms have the same numbered names"
-    return None
-
-
-def _loosely(name: str) -> str:
-    """
-    >>> _loosely("Q_01") == _loosely("q1")
-    True
-    """
-    return " ".join(word.lstrip("0") or "0" for word in words(name))
+    if any(f.having("version") for f in forms) or not disagree(
+        shares(forms[0], x), shares(forms[1], y)
+    ):
+        return
+    doubt = "The anchor items that are hard on one form are not those that are hard on the other"
+    if all(form.listed or "anchor_items" in form.options.own for form in forms):
+        forms[0].notes.append(
+            Note("anchor_pairing", f"{doubt}. Check how they are paired.", "warning")
+        )
+        return
+    for entry in (*x, *y):
+        entry.open["role"] = "anchor if it is the same item on both forms, otherwise scored"
+    confirm = [
+        form.setting("anchor_items", ",".join(e.item for e in own))
+        for form, own in zip(forms, (x, y), strict=True)
+    ]
+    raise InputError(
+        f"{doubt}, so they may be wrongly paired. List the common items in matching order. If the "
+        "pairs are right, confirm them with ",
+        *(confirm[0], " and ", confirm[1], "."),
+    )

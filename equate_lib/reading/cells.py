@@ -1,4 +1,4 @@
-"""Columns of text, and what one cell means. Each distinct value is interpreted only once."""
+"""Columns of text, and what one cell or heading means. Each distinct value is interpreted once."""
 
 import re
 import unicodedata
@@ -14,23 +14,18 @@ import pandas as pd
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 
-_NOT_SAT = {"absent", "abs", "dns", "no show", "no-show", "did not attend", "did not sit"}
-ABSENT = _NOT_SAT | {"dna", "not attempted", "withdrawn", "deferred", "excused", "ill", "sick"}
-NO_SCORE = frozenset(
-    {"", "-", "--", "–", "—", "−", ".", "na", "n/a", "n.a.", "#n/a", "#null!", "<na>", "nan"}
-    | {"null", "none", "\\n", "missing", "omit", "omitted", *_NOT_SAT}
-)
-_TRUTH = {"true": 1.0, "false": 0.0, "correct": 1.0, "incorrect": 0.0, "wahr": 1.0, "falsch": 0.0}
-_TRUTH |= {"vrai": 1.0, "faux": 0.0, "right": 1.0, "wrong": 0.0}
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([,.\s'’][0-9]{3})+")
-_PADDING = " \t\r\n\x1a\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+BLANK = frozenset({"", "-", "--", "–", "—", "−", ".", "na", "n/a", "<na>", "nan", "null", "#null!"})
+"""How programs write an empty cell. Any other code must be declared."""
 
-# Any other word in a column of scores could be somebody's name.
-_HARMLESS = re.compile(
-    r"[^A-Za-z@]*[A-Za-z]?[^A-Za-z@]*|#[A-Z/0]+[!?]|(?i:ill|sick|void|excused|exempt|withdrawn|"
-    r"deferred|pending|incomplete|pass|fail|yes|no|tbc|tbd|inf|dnf|dna)"
+ABSENT = "absent"
+
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?")
+_WORTH = re.compile(
+    r"(?:(?<!\d)/|out of|\bmax\w*[.:=]?|[(\[](?:0[-–])?|(?<=\d)[ _-]+(?=[\d.,]+ ?[^\W\d]{2}))"
+    r" ?([0-9]{1,3}(?:[.,][0-9]+)?) ?[^\W\d]*[)\]]?$",
+    re.IGNORECASE,
 )
+_PADDING = " \t\r\n\x1a\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +44,27 @@ class Cells:
     def joined(cls, parts: Sequence[tuple[Array, Array]]) -> Self:
         """One column from consecutive pieces, each as codes and the raw values that they index."""
         raw = np.concatenate([values for _, values in parts]).tolist()
-        texts = np.array(
-            [v.strip(_PADDING) if type(v) is str else cell_text(v) for v in raw], object
-        )
-        recode, distinct = pd.factorize(texts)
+        texts = [v.strip(_PADDING) if type(v) is str else cell_text(v) for v in raw]
+        recode, distinct = pd.factorize(np.array(texts, object))
         recode = recode.astype(np.min_scalar_type(len(distinct)))
-        ends = np.cumsum([len(values) for _, values in parts])
-        pieces = np.split(recode, ends[:-1])
+        pieces = np.split(recode, np.cumsum([len(values) for _, values in parts[:-1]], dtype=int))
         codes = [piece[codes] for piece, (codes, _) in zip(pieces, parts, strict=True)]
         return cls(np.concatenate(codes), distinct)
 
     def take(self, rows: Any) -> Self:
         return type(self)(self.codes[rows], self.values)
 
+    def rewritten(self, change: Callable[[str], str]) -> Self:
+        return self.joined([(self.codes, np.array([*map(change, self.values)], object))])
+
+    @cached_property
+    def counts(self) -> Array:
+        """How often each of `values` occurs."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
     def map(self, function: Callable[[str], Any], dtype: Any = bool) -> Array:
         """`function` of every row's text."""
-        present = np.flatnonzero(np.bincount(self.codes, minlength=len(self.values)))
+        present = np.flatnonzero(self.counts)
         results = np.zeros(len(self.values), dtype=dtype)
         results[present] = [function(text) for text in self.values[present]]
         return results[self.codes]
@@ -83,22 +83,23 @@ class Cells:
 
     @cached_property
     def distinct(self) -> list[str]:
-        """The values that occur, in order of appearance, without the blank."""
-        return [text for text in self.values[pd.unique(self.codes)] if text]
+        """The values that occur, without the empty one."""
+        return [text for text in self.values[self.counts > 0] if text]
 
     @cached_property
     def sample(self) -> list[str]:
         """Up to some hundreds of the cells that hold something, spread over the column."""
-        codes = self.codes[self.filled]
-        texts = self.values[codes[:: len(codes) // 200 + 1]]
-        return [text for text in texts if text.lower() not in NO_SCORE]
+        spread = self.take(slice(None, None, len(self.codes) // 20_000 + 1))
+        codes = spread.codes[spread.text != ""]
+        return [text for text in self.values[codes[:: len(codes) // 200 + 1]] if not is_blank(text)]
 
-    @cached_property
-    def _tally(self) -> Counter[str]:
-        return Counter(self.sample)
+    def share(self, test: Callable[[str], Any]) -> float:
+        """The share of the sample that passes a test."""
+        passing = sum(count for text, count in Counter(self.sample).items() if test(text))
+        return passing / max(len(self.sample), 1)
 
     def mostly(self, test: Callable[[str], Any]) -> bool:
-        return 2 * sum(n for text, n in self._tally.items() if test(text)) > len(self.sample)
+        return self.share(test) > 0.5
 
 
 def cell_text(value: Any) -> str:
@@ -126,7 +127,7 @@ def number(text: str) -> float | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     text = text.lower().removeprefix("=").strip("\"' ")
     if not _NUMBER.fullmatch(text):
-        return _TRUTH.get(text)
+        return {"true": 1.0, "false": 0.0}.get(text)
     value = float(text.replace(",", "."))
     return value if abs(value) < 1e100 else None
 
@@ -135,36 +136,61 @@ def is_number(text: str) -> bool:
     return number(text) is not None
 
 
+def is_blank(text: str) -> bool:
+    return text.lower() in BLANK or text.lower() == ABSENT
+
+
 def is_option(text: str) -> bool:
     """Whether a cell looks like the letter of a multiple-choice option."""
-    return len(text) == 1 and (text in "*?" or (text.isascii() and text.isalpha()))
+    return len(text) == 1 and (text in "*?" or text.isalpha())
 
 
-def without_thousands(cells: Cells) -> Cells:
-    """A column of counts with 1,200 and 1.200 as 1200, unless every count is written as 12.000."""
-    if all(re.search(r"[.,]000$", text) for text in cells.distinct):
-        return cells
-    values = [re.sub(r"\D", "", t) if _THOUSANDS.fullmatch(t) else t for t in cells.values]
-    return Cells(cells.codes, np.array(values, dtype=object))
+@lru_cache(maxsize=4096)
+def same(text: str) -> str:
+    """A text without the differences of case and spacing that retyping brings."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def no_score_test(missing: Iterable[str]) -> Callable[[str], bool]:
-    """A test for blanks, the usual words for no score, and the declared codes."""
-    words = NO_SCORE | {code.lower() for code in missing}
-    codes = {number(code) for code in missing} - {None}
-    return lambda text: text.lower() in words or (bool(codes) and number(text) in codes)
+def value_of(text: str) -> str | float:
+    """A label or a code, so that 1 equals 1.00 and "First" equals "first"."""
+    return same(text) if (value := number(text)) is None else value
 
 
-def shown(text: str) -> str:
-    """A cell as a message may quote it.
+def among(codes: Iterable[str]) -> Callable[[str], bool]:
+    """A test for any of these labels or codes."""
+    values = set(map(value_of, codes))
+    return lambda text: value_of(text) in values
 
-    >>> shown("1O"), shown("sick"), shown("A. Candidate")
-    ("'1O'", "'sick'", 'text of 12 characters')
+
+def words(heading: str) -> list[str]:
     """
-    if len(text) <= 10 and text.isascii() and text.isprintable() and _HARMLESS.fullmatch(text):
-        return repr(text)
-    return f"text of {len(text)} characters"
+    >>> words("totalScore (Año 2)")
+    ['total', 'score', 'año', '2']
+    """
+    return re.findall(r"[^\W\d_]+|\d+", same(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:200])))
+
+
+def split_worth(heading: str) -> tuple[str, float | None]:
+    """A heading's name, and the number after it that may say what the column is out of.
+
+    >>> split_worth("Q7 (2 marks)"), split_worth("Total out of 36"), split_worth("Total 2024/25")
+    (('Q7', 2.0), ('Total', 36.0), ('Total 2024/25', None))
+    """
+    found = _WORTH.search(heading[:200])
+    name = heading[: found.start()].strip(" ([-_") if found else ""
+    return (name, number(found[1])) if found and name else (heading, None)
 
 
 def on_lines(lines: Sequence[int] | Array) -> str:
     return f"line{'s' if len(lines) > 1 else ''} {listed(lines, 5)}"
+
+
+def as_ranges(numbers: Iterable[int]) -> str:
+    """Whole numbers as a setting takes them.
+
+    >>> as_ranges([2, 3, 4, 7])
+    '2-4,7'
+    """
+    values = np.unique(list(numbers))
+    runs = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -1,55 +1,37 @@
 """Read a new and an old form's files into one data set, with an account of how."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from equate_lib.data import NeatData
-from equate_lib.data.scores import to_steps
+from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib.data import FormItems, NeatData, RowAccount
+from equate_lib.data.scores import code_notes
 from equate_lib.errors import InputError
-from equate_lib.reading.anchors import Items, UnknownAnchor, anchor_of_both, anchor_of_one
-from equate_lib.reading.assembly import assemble, check_stated_scores
-from equate_lib.reading.files import FormFile
-from equate_lib.reading.form import Form
-from equate_lib.reading.headings import same
+from equate_lib.notes import Note
+from equate_lib.reading.accounts import account_of, how_it_was_read
+from equate_lib.reading.cells import on_lines, same
+from equate_lib.reading.form import COUNTED, Form
+from equate_lib.reading.grid import MAX_ROWS
 from equate_lib.reading.joining import with_parameter_files
-from equate_lib.reading.remarks import (
-    how_it_was_read,
-    notes_on_both,
-    same_rows,
-    suspicious_gaps,
-    suspicious_zeros,
-)
-from equate_lib.reading.results import FileAccount, Reading
-from equate_lib.reading.sources import Source, naming
-from equate_lib.reading.splitting import OTHER_FORM
+from equate_lib.reading.people import OTHER_ATTEMPT
+from equate_lib.reading.reading import Reading
+from equate_lib.reading.scoring import Scores
+from equate_lib.reading.steps import Draft, draft_exam
 from equate_lib.settings.reading import FileOptions
 from equate_lib.settings.table import SIDES
-
-T = TypeVar("T")
-
-_ABOUT_ONE_FILE = (
-    *(f"{job}_column" for job in ("id", "total", "anchor", "count", "item", "response")),
-    *("items", "ignore_columns", "layout", "header_line", "separator", "encoding"),
-)
 
 
 def read_neat(new: Any, old: Any = None, *, anchor: str | None = None, **options: Any) -> NeatData:
     """Two forms' data from their files.
 
-    The format and layout are recognised, and what was assumed is in the notes. A file that could
-    be read in two ways is refused with the option that settles it.
-
-    Args:
-        new: The new form's path or data frame.
-        old: The old form's. Leave it out if `new` holds both forms.
-        anchor: "internal" or "external", which must be given; "none" for random groups.
-        options: The settings for reading, such as max_scores, anchor_items, missing
-            and step. Most can be given for one file only, as new_sheet or old_sheet.
+    Returns the `NeatData` of `read_exam`, which takes the same arguments. Raises InputError, with
+    every open question, if a file can be read in more ways than one.
 
     >>> new = pd.DataFrame({"Total Score": [1, 2, 4], "Anchor": [0, 1, 2]})
     >>> old = pd.DataFrame({"total": [2, 3, 3], "anchor": [1, 1, 2]})
@@ -60,176 +42,146 @@ def read_neat(new: Any, old: Any = None, *, anchor: str | None = None, **options
 
 
 def read_exam(new: Any, old: Any = None, *, anchor: str | None = None, **options: Any) -> Reading:
-    """As `read_neat`, with each file's checksum and row account, and the candidates' scores."""
-    given = FileOptions.for_both(options | {"anchor": anchor})
-    files = _open_both(new, old, given)
-    forms = _for_each(lambda k: files[k].read(), given)
-    _require_two_forms(files, forms, old is None)
-    anchors = _anchors(files, forms)
-    try:
-        data, totals = assemble(forms, anchors, given[0])
-        for letter, frame, top in zip("XY", totals, data.max_scores, strict=False):
-            what = f"Form {letter}'s total score"
-            to_steps(frame["total"].dropna(), what, round(top / data.step), data.step)
-    except InputError as error:
-        raise InputError(f"{error} {_legend(files, forms)}") from None
-    notes, accounts, people = [], [], {}
-    for side, file, form, frame, rows in zip(SIDES, files, forms, totals, data.rows, strict=True):
-        with naming(file.name):
-            form.notes += check_stated_scores(form, frame, file.options)
-        people[side] = _people(form, frame, rows.left_out)
-        accounts.append(_account(file, form, rows.left_out))
-        notes += [how_it_was_read(accounts[-1], file.options.letter), *form.notes]
-    _unify_groups(list(people.values()))
-    notes += notes_on_both(files, forms, anchors)
-    frequencies = data.x_frequencies, data.y_frequencies
-    for letter, form, counts in zip("XY", forms, frequencies, strict=True):
-        notes += suspicious_zeros(counts, letter)
-        notes += [] if form.has_items else suspicious_gaps(counts, letter, data.step)
-    accounts += [file.key.file for file in files if file.key and file.key.file]
-    data = replace(data, notes=(*notes, *data.notes))
-    if any(file.options.parameters is not None for file in files):
-        data, parameter_files = with_parameter_files(data, given)
-        accounts += parameter_files
-    return Reading(data, tuple(accounts), people)
+    """Two forms' data from their files, with the candidates and an account of every row.
+
+    Whatever decides who is counted or what is scored must be declared, by the item sheet or a
+    setting, or proved by the file itself.
+
+    Returns the exam: its `data` and `scores()` hold the equating sample, and `candidates()`
+    everyone. Raises InputError with every open question, and the setting that settles each.
+
+    Args:
+        new: The new form's path or data frame.
+        old: The old form's. Leave it out if `new` holds both forms.
+        anchor: "internal" or "external", which must be given; "none" for random groups.
+        options: The settings for reading, such as item_sheet, max_scores, anchor_items and
+            equate_on. Most can be given for one file only, as new_sheet or old_sheet.
+
+    >>> new = pd.DataFrame({"total": [1, 2, 4, 3], "anchor": [0, 1, 2, 2], "Resit": [*"nnny"]})
+    >>> old = pd.DataFrame({"total": [2, 3, 3], "anchor": [1, 1, 2]})
+    >>> exam = read_exam(new, old, anchor="internal", max_scores="4,4,2", new_equate_on="Resit=n")
+    >>> len(exam.scores()), len(exam.candidates())
+    (3, 4)
+    """
+    return finish(draft_exam(new, old, FileOptions.for_both(options | {"anchor": anchor})))
 
 
-def _for_each(step: Callable[[int], T], given: Sequence[FileOptions]) -> list[T]:
-    """A step for both files. If they fail differently, its advice must not touch the other file."""
-    results, refusals = [], {}
-    for k in (0, 1):
-        try:
-            results.append(step(k))
-        except InputError as error:
-            refusals[k] = str(error)
-    if not refusals:
-        return results
-    k, message = next(iter(refusals.items()))
-    advice = [re.findall(r"\w+=[\w,]*", text) for text in refusals.values()]
-    if len(advice) == 1 or advice[0] != advice[1]:
-        unset = "|".join(name for name in _ABOUT_ONE_FILE if not getattr(given[k], name))
-        message = re.sub(rf"(?<= )(?=({unset})=)", f"{SIDES[k]}_", message)
-    raise InputError(message)
-
-
-def _open_both(new: Any, old: Any, given: tuple[FileOptions, FileOptions]) -> list[FormFile]:
-    first = Source.open(new, "new")
-    second = first if old is None or old is new else Source.open(old, "old")
-    together = first is second or (first.sha256 == second.sha256 != "")
-    _refuse_idle_options(given, (first, second))
-    files = _for_each(
-        lambda k: FormFile.open((first, second)[k], given[k], given[1 - k] if together else None),
-        given,
-    )
-    known = {same(f"Q{n}") for file in files for n in range(1, len(file.table.names))}
-    for file, other in zip(files, files[::-1], strict=True):
-        for name in file.unmatched:
-            elsewhere = name in other.options.ignore_columns and name not in other.unmatched
-            if not elsewhere and not (same(name) in known and file.is_platform_export):
-                raise InputError(
-                    f"{file.name}: ignore_columns= names {name}, which is not one of its columns: "
-                    f"{file.table.labels()}."
-                )
-    return files
-
-
-def _refuse_idle_options(given: Sequence[FileOptions], sources: Sequence[Source]) -> None:
-    """Refuse an option that applies to neither file, since whoever gave it expects an effect."""
-    applies = {
-        "sheet": [source.has_sheets for source in sources],
-        "D": [options.parameters is not None for options in given],
-    }
-    for name, fits in applies.items():
-        asked = [
-            fit for fit, own in zip(fits, given, strict=True) if getattr(own, name) is not None
-        ]
-        if asked and not any(asked):
-            needs = "a workbook or an R data file" if name == "sheet" else "item parameters"
-            raise InputError(f"{name}= was given, but applies only to {needs}. Leave it out.")
-
-
-def _require_two_forms(files: Sequence[FormFile], forms: Sequence[Form], alone: bool) -> None:
-    if same_rows(files, forms) and (alone or OTHER_FORM in forms[0].table.left_out):
+def finish(draft: Draft) -> Reading:
+    """The exam, unless a question is open."""
+    if len(questions := draft.open_questions) == 1:
+        raise questions[0]
+    if questions:
+        pieces = [piece for n, own in enumerate(questions, 1) for piece in (f"\n{n}. ", *own.args)]
+        sides = {question.form for question in questions}
         raise InputError(
-            f"{files[0].name}: Both forms would be the same rows. Give the old form's file too, or "
-            "tell the forms apart with form_column=, new_form= and old_form=, or with new_sheet= "
-            "and old_sheet=."
+            f"{len(questions)} questions are open.",
+            *pieces,
+            form=sides.pop() if len(sides) == 1 else None,
         )
-
-
-def _anchors(files: Sequence[FormFile], forms: list[Form]) -> list[list[str]]:
-    """Each form's anchor items in matching order; none for a file of scores."""
-    options = files[0].options
-    items = [
-        Items(file.name, list(form.scores), file.options, form.positional, form.layout != "long")
-        if form.has_items
-        else None
-        for file, form in zip(files, forms, strict=True)
-    ]
-    if options.anchor == "none" or not any(items):
-        if any(f.options.anchor_items for f in files) and options.parameters is None:
-            raise InputError(
-                "anchor_items= was given, but there are no anchor items to choose: both files "
-                "hold scores, or anchor=none. Leave it out."
-            )
-        return [[], []]
+    forms, tops = draft.forms, list(draft.maxima)
+    accounts = [account_of(form) for form in forms]
+    people = [_counted_out(form, own) for form, own in zip(forms, draft.people, strict=True)]
+    _unify_groups(people)
     try:
-        if items[0] and items[1]:
-            pairs = anchor_of_both(items[0], items[1], forms[0].notes)
-            return [list(pairs), list(pairs.values())]
-        scores = forms[items.index(None)]
-        top = scores.worth.get("anchor", scores.scores["anchor"].max())
-        top = options.max_scores[-1] if options.max_scores else top
-        if any("anchor" in form.people for form in forms):
-            top = np.nan  # The file's own anchor scores are better than a guess.
-        return [anchor_of_one(own, top, forms[0].notes) if own else [] for own in items]
-    except UnknownAnchor as error:
-        summed = [
-            k for k, form in enumerate(forms) if form.has_items and not files[k].options.layout
-        ]
-        summed = [k for k in summed if {"total", "anchor"} <= set(forms[k].people)]
-        if sum(form.has_items for form in forms) > len(summed):
-            raise InputError(str(error)) from None
-    for k in summed:
-        forms[k] = files[k].read("scores")
-    return [[], []]
+        data = _data(draft, people, tops)
+    except InputError as error:
+        legend = f" (Form X is {forms[0].name}, and form Y is {forms[1].name}.)"
+        raise InputError(*error.args, legend) from None
+    notes = [
+        note
+        for form, scores in zip(forms, draft.scores, strict=True)
+        for note in _notes(form, scores)
+    ]
+    data = replace(data, notes=(*map(how_it_was_read, forms, accounts), *notes, *data.notes))
+    accounts += draft.files
+    if any(form.options.parameters is not None for form in forms):
+        data, files = with_parameter_files(data, forms)
+        accounts += files
+    by_side = dict(zip(SIDES, zip(forms, people, strict=True), strict=True))
+    return Reading(data, tuple(accounts), draft.scores[1].grade, by_side)
 
 
-def _legend(files: Sequence[FormFile], forms: Sequence[Form]) -> str:
-    long = " In a long file, a line is where that candidate first appears."
-    long *= any(form.layout == "long" for form in forms)
-    return f"(Form X is {files[0].name}, and form Y is {files[1].name}.{long})"
+def _counted_out(form: Form, people: pd.DataFrame) -> pd.DataFrame:
+    """One row an examinee, where a row of the file stands for several."""
+    if (cells := form.cells("count")) is None:
+        return people
+    counts = cells.rewritten(lambda text: re.sub(r"(?<=\d)[,. ](?=\d{3}\b)", "", text)).numbers()
+    if (wrong := ~(counts >= 0) | (counts % 1 != 0)).any():
+        where = on_lines(np.unique(form.table.lines[wrong]))
+        raise InputError(
+            f"{form.name}: The count is not a whole number in {where}. Write 0 for none."
+        )
+    if not 0 < counts.sum() <= MAX_ROWS:
+        cause = f"Its counts add up to {counts.sum():,.0f}, not 1 to {MAX_ROWS:,} examinees."
+        raise InputError(f"{form.name}: {cause} Check ", form.setting("count_column"), ".")
+    return people.drop(columns="id").iloc[np.repeat(np.arange(len(counts)), counts.astype(int))]
 
 
-def _people(form: Form, totals: pd.DataFrame, left_out: Any) -> pd.DataFrame:
-    reasons = np.full(len(totals), "", dtype=object)
-    for reason, lines in left_out.items():
-        reasons[totals.index.isin(lines) & totals.isna().any(axis=1)] = reason
-    known = {name: values.to_numpy() for name, values in (*form.people.items(), *totals.items())}
-    known = {"anchor": np.nan} | known | {"used": reasons == "", "reason": reasons}
-    order = [name for name in ("id", "total", "anchor", "used", "reason", "group") if name in known]
-    return pd.DataFrame({name: known[name] for name in order}, index=totals.index)
+def _data(draft: Draft, people: list[pd.DataFrame], tops: Any) -> NeatData:
+    anchor, step = draft.forms[0].options.anchor, draft.step
+    used = [own["reason"].to_numpy() == "" for own in people]
+    x, y = (own.loc[rows, ["total", "anchor"]] for own, rows in zip(people, used, strict=True))
+    if anchor == "none":
+        data = NeatData.from_random_groups(x["total"], y["total"], max_scores=tops, step=step)
+    else:
+        columns = x["total"], x["anchor"], y["total"], y["anchor"]
+        data = NeatData.from_scores(*columns, anchor=anchor, max_scores=tops, step=step)
+    rows = []
+    for letter, own, sample in zip("XY", people, used, strict=True):
+        reasons = own["reason"][~sample]
+        lines = {why: tuple(at.tolist()) for why, at in reasons.groupby(reasons).groups.items()}
+        lines.pop(OTHER_ATTEMPT, None)
+        rows.append(RowAccount(letter, int(sample.sum()), lines))
+    data = replace(data, rows=tuple(rows), notes=(*rows[0].notes(), *rows[1].notes(), *data.notes))
+    if anchor == "none" or any(scores.steps is None for scores in draft.scores):
+        return data
+    order = [entry.item for entry in draft.forms[0].first_version("anchor")]
+    twins = {entry.twin: entry.item for entry in draft.forms[1].first_version("anchor")}
+    anchors = order, [twins[name] for name in order]
+    x_items, y_items = map(partial(_items, step), draft.forms, draft.scores, used, anchors)
+    names = [listed(own, 12) for own in anchors]
+    named = names[0] if names[0] == names[1] else f"{names[0]} on form X, and {names[1]} on form Y"
+    notes = (Note("anchor_items", f"The anchor items are {named}."), *data.notes)
+    return replace(data, x_items=x_items, y_items=y_items, notes=notes)
+
+
+def _items(step: float, form: Form, scores: Scores, used: Array, anchor: list[str]) -> FormItems:
+    entries, steps = form.first_version(*COUNTED), scores.steps
+    assert steps is not None
+    scores.steps, steps = None, steps.T if used.all() else steps[:, used].T
+    if step != 1:
+        steps = (steps * step).round(6)
+        steps = steps.astype(np.int8) if steps.max() < 128 and not (steps % 1).any() else steps
+    known = {"points": [entry.points for entry in entries], "responses": steps}
+    return FormItems.laid_out(
+        [entry.item for entry in entries], anchor, form.options.anchor, **known
+    )
+
+
+def _notes(form: Form, scores: Scores) -> list[Note]:
+    if scores.omitted:
+        form.note("omitted_as_wrong", f"{scores.omitted:,} omitted responses were scored 0.")
+    if scores.grade:
+        top = scores.tops[0]
+        form.note(
+            "marks_rescaled",
+            f"scores are marks out of {top:g}; the file's total is out of {top * scores.grade:g}.",
+        )
+    for role in ("pretest", "withdrawn", "credited"):
+        if names := [entry.item for entry in form.first_version(role)]:
+            fate = "everyone has full marks on" if role == "credited" else "no score counts"
+            form.note(f"items_{role}", f"{fate} the {role} items {listed(names, 12)}.")
+    scored = form.items or form.having("total", "anchor_total")
+    top = max((entry.max or 1 for entry in scored if not entry.key), default=-1)
+    return [
+        *form.notes,
+        *code_notes(form.options.missing, top, "scored 0" if form.items else "left out"),
+    ]
 
 
 def _unify_groups(people: list[pd.DataFrame]) -> None:
     """Give "north" and "North" one spelling in both forms."""
     spellings: dict[str, str] = {}
-    for frame in people:
-        if "group" in frame:
-            own = {
-                label: spellings.setdefault(same(label), label) for label in frame["group"].unique()
-            }
-            frame["group"] = frame["group"].map(own)
-
-
-def _account(file: FormFile, form: Form, left_out: Any) -> FileAccount:
-    columns = form.columns()
-    for reason, lines in left_out.items():
-        form.account_for(np.array(lines), reason)
-    table = form.table
-    reasons = sorted(table.left_out.items(), key=lambda pair: pair[1][0])
-    by_reason = {reason: tuple(lines.tolist()) for reason, lines in reasons}
-    side = file.options.side
-    return FileAccount(
-        side, file.name, file.sha256, table.format, form.layout, len(table), by_reason, columns
-    )
+    for frame in (frame for frame in people if "group" in frame):
+        own = {label: spellings.setdefault(same(label), label) for label in frame["group"].unique()}
+        frame["group"] = frame["group"].map(own)

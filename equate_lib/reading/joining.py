@@ -6,40 +6,58 @@ import numpy as np
 
 from equate_lib._util.text import listed
 from equate_lib.data import FormItems, ItemParameters, NeatData
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.irt.scores import quadrature
 from equate_lib.notes import Note
-from equate_lib.reading.anchors import Items, anchor_of_both
-from equate_lib.reading.headings import same
+from equate_lib.reading.anchors import shared_names
+from equate_lib.reading.cells import same
+from equate_lib.reading.form import Form, pick
 from equate_lib.reading.parameters import open_parameters
 from equate_lib.reading.results import FileAccount
-from equate_lib.settings.reading import FileOptions
 
 # Observed and expected shares of credit correlate above this from about 100 examinees on.
 _PROVES_THE_ORDER = 0.9
 
 
-def with_parameter_files(
-    data: NeatData, given: tuple[FileOptions, FileOptions]
-) -> tuple[NeatData, list[FileAccount]]:
-    if any(options.parameters is None for options in given):
-        raise InputError("Give both new_parameters= and old_parameters=, or neither.")
-    sets, files, notes, named = [], [], [], []
-    for options, items in zip(given, (data.x_items, data.y_items), strict=True):
+def with_parameter_files(data: NeatData, forms: list[Form]) -> tuple[NeatData, list[FileAccount]]:
+    if any(form.options.parameters is None for form in forms):
+        both = Setting("new_parameters"), " and ", Setting("old_parameters")
+        raise InputError("Give both ", *both, ", or neither.")
+    sets, files, notes = [], [], []
+    for form, items in zip(forms, (data.x_items, data.y_items), strict=True):
+        options = form.options
         parameters, name = options.parameters, f"{options.side}_parameters"
         if not isinstance(parameters, ItemParameters):
             parameters, file, note = open_parameters(parameters, options.side, options.D)
             name = file.name
             files.append(file)
             notes.append(note)
-        if items is not None:
-            parameters = _named_as(parameters, items, name, notes)
-        sets.append(parameters)
-        named.append(Items(name, parameters.names, options))
+        uncounted = {same(entry.item) for entry in form.having("pretest", "withdrawn")}
+        counted = [j for j, item in enumerate(parameters.names) if same(item) not in uncounted]
+        parameters = parameters.take(counted)
+        sets.append(parameters if items is None else _named_as(parameters, items, name, notes))
     known = data.has_responses or data.design != "neat"
-    pairs = None if known else anchor_of_both(named[0], named[1], notes)
+    pairs = None if known else _anchor(forms, [parameters.names for parameters in sets])
     data = data.with_parameters(sets[0], sets[1], anchor_items=pairs)
     return replace(data, notes=(*data.notes, *notes)), files
+
+
+def _anchor(forms: list[Form], names: list[tuple[str, ...]]) -> dict[str, str]:
+    """The anchor's names on both forms, where only the parameters have any."""
+    wanted = [form.options.anchor_items for form in forms]
+    if not any(wanted):
+        return shared_names(*names)
+    given = forms[wanted[0] is None].options.as_given("anchor_items")
+    x, y = (
+        [
+            own[j]
+            for j in pick([[name] for name in own], part or wanted[0] or wanted[1] or (), given)
+        ]
+        for own, part in zip(names, wanted, strict=True)
+    )
+    if len(x) != len(y):
+        raise InputError(given, f" gives {len(x)} items on the new form and {len(y)} on the old.")
+    return dict(zip(x, x if wanted[0] == wanted[1] and {*x} == {*y} else y, strict=True))
 
 
 def _named_as(

@@ -1,29 +1,25 @@
-"""Answer keys, and scoring chosen options against them."""
+"""Answer keys, typed or in a file."""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from equate_lib._util.arrays import Array
-from equate_lib._util.text import listed
-from equate_lib.errors import InputError
-from equate_lib.reading.cells import Cells, cell_text, no_score_test, number
-from equate_lib.reading.headings import role, same
+from equate_lib.errors import InputError, Setting
+from equate_lib.reading.cells import cell_text, is_number, number, words
+from equate_lib.reading.grid import Grid
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.sources import Source, naming
-from equate_lib.reading.text import Text
 
-_ANSWER = re.compile(r"[A-Za-z0-9]([|/][A-Za-z0-9])*")
+_ANSWER = re.compile(r"([A-Ka-k]([,;+ ]*[A-Ka-k]){0,4}|\w|[0-9]{2})( ?[|/] ?\w{1,5})*!?")
 
 
 @dataclass(frozen=True)
 class Key:
-    """The right options in item order, or by item name. "A|C" accepts either."""
+    """The right options in item order, or by the items' names or numbers."""
 
     answers: tuple[str, ...]
     names: tuple[str, ...] = ()
@@ -40,114 +36,69 @@ class Key:
         if not isinstance(given, str | os.PathLike | pd.DataFrame):
             return cls(tuple(map(cell_text, given)))
         source = Source.open(given, f"{side} key")
-        names: tuple[str, ...]
         with naming(source.name):
-            text = source.text(None)
-            if text and _is_plain(text):
-                rows, lines = [[line] for line in text.lines()], None
-                answers, names, format = _answers_in(" ".join(text.lines())), (), "text"
-            else:
-                grid = text.grid(None) if text else source.sheet(None)
-                rows, lines, format = grid.rows(slice(6000)), grid.lines, grid.format
-                answers, names = _from_table([[c for c in row if c] for row in rows if any(row)])
-        numbers = range(1, len(rows) + 1) if lines is None else lines.tolist()
-        empty = tuple(n for n, row in zip(numbers, rows, strict=False) if not "".join(row).strip())
-        left_out = {"empty": empty} if empty else {}
-        used = len(rows) - len(empty)
-        file = FileAccount(f"{side} key", source.name, source.sha256, format, "key", used, left_out)
-        return cls(answers, names, file)
-
-    def for_items(self, items: Sequence[str], *, ordered: bool, positional: bool) -> list[str]:
-        """Each item's right option."""
-        by_name = dict(zip(map(same, self.names), self.answers, strict=False))
-        counted = [number(name) for name in self.names] == list(range(1, len(self.names) + 1))
-        if len(by_name) < len(self.names):
-            raise InputError("The key lists an item twice. Give each item one row.")
-        if all(same(item) in by_name for item in items):
-            answers = [by_name[same(item)] for item in items]
-        elif self.names and not (counted or positional):
-            absent = [item for item in items if same(item) not in by_name]
-            raise InputError(
-                f"The key has no answer for {listed(absent)}. Add them, by these names."
-            )
-        elif not ordered:
-            raise InputError("A long file has no item order, so its key must name the items.")
-        elif len(answers := list(self.answers)) != len(items):
-            raise InputError(
-                f"The key has {len(answers)} answers, but there are {len(items)} items "
-                f"({listed(items, 4)}). Correct the key, or list the items' columns with items=."
-            )
-        if blank := [item for item, answer in zip(items, answers, strict=True) if not answer]:
-            raise InputError(f"The key is blank for {listed(blank)}. Give every item its answer.")
-        return answers
+            grid = Grid.of(source)
+            rows = grid.rows(slice(6000))
+            answers, names = _from_rows([row for row in rows if any(row)])
+        empty = tuple(n for n, row in zip(grid.lines.tolist(), rows, strict=False) if not any(row))
+        about = grid.format, "key", len(rows) - len(empty), {"empty": empty} if empty else {}
+        return cls(answers, names, FileAccount(f"{side} key", source.name, source.sha256, *about))
 
 
 def _answers_in(text: str) -> tuple[str, ...]:
-    """The answers in "ACBD", "ACBDA BBDCA" or "A,C,B|D"; none if the text is anything else."""
-    parts = re.split(r"[\s,;\"]+", re.sub(r"(?i)^\W*(answer )?key\b:?", "", text).strip())
-    answers: list[str] = []
-    for part in filter(None, parts):
-        if _ANSWER.fullmatch(part):
-            answers.append(part)
-        elif re.fullmatch(r"[A-KTa-kt]+|[0-9]+", part):
-            answers += part
-        else:
-            return ()
-    return tuple(answers)
+    """The answers in a text; none if it is anything else.
+
+    >>> _answers_in("ACB DA"), _answers_in("A,BD,B|D")
+    (('A', 'C', 'B', 'D', 'A'), ('A', 'BD', 'B|D'))
+    """
+    parts = re.findall(r"[^\s,;\"]+", re.sub(r"(?i)^\W*(answer )?key\b:?", "", text))
+    if not all(re.fullmatch(r"[A-KTa-kt]+|[0-9]+", p) or _ANSWER.fullmatch(p) for p in parts):
+        return ()
+    # Where most parts are single answers, a longer one is a choice of several options.
+    listed = sum(len(part) == 1 for part in parts) > len(parts) / 2 or "," in text
+    listed = listed and min(map(len, parts), default=0) < 4
+    return tuple(a for p in parts for a in ([p] if listed or re.search("[|/!]", p) else p))
 
 
-def _is_plain(text: Text) -> bool:
-    """Whether a file holds answers alone: all letters or all digits."""
-    marks = re.sub("[|/]", "", "".join(_answers_in(" ".join(text.opening))))
-    numbered = marks.startswith("12345678910") or marks[:10:2] == "12345"
-    return marks.isalpha() or (marks.isdigit() and not (numbered and len(text.opening) > 1))
-
-
-def _from_table(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A key as two columns, item and answer; as names over answers; or as answers alone."""
-    while rows and len(rows[0]) == 1 and not _answers_in(rows[0][0]):
+def _from_rows(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A key as columns of items and answers; as names over answers; or as answers alone."""
+    while rows and sum(map(bool, rows[0])) == 1 and not _answers_in("".join(rows[0])):
         rows = rows[1:]
-    if len(rows) == 2 and len(rows[0]) == len(rows[1]) > 2:
-        rows = [list(pair) for pair in zip(*rows, strict=True)]
-    item, answer = 0, 1
-    if rows and len(rows[0]) > 1 and not _ANSWER.fullmatch(rows[0][-1]):
-        meanings = [role(name) for name in rows[0]]
-        item = meanings.index("item") if "item" in meanings else 0
-        answer = next((meanings.index(m) for m in ("key", "response") if m in meanings), 1)
-        rows = rows[1:]
-    paired = len(rows) > 1 and all(len(row) > max(item, answer) for row in rows)
-    if paired and all(_ANSWER.fullmatch(row[answer]) for row in rows):
-        return tuple(row[answer] for row in rows), tuple(row[item] for row in rows)
-    listed = len(rows) == 1 or all(len(row) == 1 for row in rows)
-    if listed and (answers := _answers_in(" ".join(cell for row in rows for cell in row))):
-        return answers, ()
-    raise InputError(
-        "It is not a key. Give the answers in item order, as in ACBD, or two columns, item and "
-        "key, with an answer in every row."
-    )
-
-
-def _option(text: str) -> str | float:
-    value = number(text)
-    return same(text) if value is None else value
-
-
-def score_options(
-    columns: Sequence[Cells], answers: Sequence[str], missing: Sequence[str]
-) -> list[Array]:
-    """1 for the keyed option, NaN for none and 0 for any other, double marks included."""
-    no_score = no_score_test(missing)
-    chosen = {
-        _option(text) for cells in columns for text in cells.distinct[:50] if not no_score(text)
-    }
-    keyed = [{_option(part.strip()) for part in re.split("[|/]", answer)} for answer in answers]
-    wanted = set().union(*keyed)
-    if not wanted & chosen or (chosen <= {0, 1} and not wanted <= {0, 1}):
-        raise InputError(
-            "The key and the responses use different options. If the items are already scored, "
-            "leave out the key; otherwise write it as the responses are written."
-        )
-    return [
-        cells.map(lambda t, right=right: np.nan if no_score(t) else _option(t) in right, np.float32)  # type: ignore[misc]
-        for cells, right in zip(columns, keyed, strict=True)
+    cells = [cell for row in rows for cell in row if cell]
+    alone = _answers_in(" ".join(cells))
+    kinds = {is_number(answer[0]) for answer in alone}
+    columns = [list(column) for column in zip(*rows, strict=True) if any(column)]
+    counting = any(map(_counts, (*columns, *rows)))
+    if len(kinds) == 1 and (not counting or 1 in (len(rows), len(columns))):
+        return alone, ()
+    if len(rows) == 2 and len(columns) > 2:
+        columns = rows
+    headings = [words(column[0]) for column in columns]
+    if not any(_ANSWER.fullmatch(column[0]) for column in columns[1:]):
+        columns = [column[1:] for column in columns]
+    answers = [
+        j for j, c in enumerate(columns) if j and all(_ANSWER.fullmatch(a or "A") for a in c)
     ]
+    numeric = [j for j in answers if any(map(is_number, columns[j]))]
+    named = [j for j, heading in enumerate(headings) if j and "key" in heading]
+    found = named or [j for j in answers if j not in numeric] or answers
+    if len(found) != 1:
+        raise InputError(
+            "It is not a key. Give the answers in item order, as in ACBD, or two columns, item and "
+            "key."
+        )
+    item = next((j for j, heading in enumerate(headings) if heading == ["item"]), 0)
+    for j in set(numeric) - {found[0], item}:
+        if {number(cell) for cell in columns[j]} != {1} and not _counts(columns[j]):
+            raise InputError(
+                f"Its column {j + 1} holds numbers, which may be what the items are worth. Delete "
+                "it, or give keys and worths together in an ",
+                *(Setting("item_sheet"), "."),
+            )
+    return tuple(columns[found[0]]), tuple(columns[item])
+
+
+def _counts(cells: list[str]) -> bool:
+    """Whether cells number the items, in any order."""
+    found = sorted(value for cell in cells if (value := number(cell)) is not None)
+    return len(found) > 2 and found == list(range(1, len(found) + 1))

@@ -12,9 +12,7 @@ from equate_lib.data.parameter_frames import GUESSING_COLUMNS, STANDARD_ERROR
 from equate_lib.data.parameters import ItemParameters
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
-from equate_lib.reading.cells import is_number
-from equate_lib.reading.headings import same
-from equate_lib.reading.margins import find_table
+from equate_lib.reading.cells import is_number, same
 from equate_lib.reading.parameter_lines import (
     bilog,
     bilog_fields,
@@ -24,7 +22,7 @@ from equate_lib.reading.parameter_lines import (
 )
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.sources import Source, naming
-from equate_lib.reading.table import Table
+from equate_lib.reading.table import Table, read_table
 
 _SYNONYMS = {
     r"discrimination|dscrmn|slope": "a",
@@ -77,14 +75,13 @@ def open_parameters(
     if D is None and isinstance(given, pd.DataFrame):
         D = given.attrs.get("D")
     with naming(source.name), np.errstate(all="ignore"):
-        text = source.text(None)
-        format, opening = "text", text.opening if text else []
-        if text and opening and is_flexmirt(opening[0]):
-            layout, (frame, others) = "flexmirt", flexmirt(text.lines())
-        elif text and any(map(bilog_fields, opening)):
-            layout, (frame, others) = "bilog", bilog(text.lines())
+        format, opening = "text", source.opening
+        if opening and is_flexmirt(opening[0]):
+            layout, (frame, others) = "flexmirt", flexmirt(source.lines())
+        elif any(map(bilog_fields, opening)):
+            layout, (frame, others) = "bilog", bilog(source.lines())
         else:
-            table = find_table(text.grid(None) if text else source.sheet(sheet))
+            table = read_table(source, sheet)
             table.leave_out_placeholders()
             format, (layout, frame) = table.format, _tabular(table)
             others = {why: lines.tolist() for why, lines in table.left_out.items()}

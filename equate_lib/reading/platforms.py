@@ -1,155 +1,106 @@
-"""The quiz exports of Moodle (the Grades report) and Canvas (Student Analysis)."""
+"""Exports whose layout declares the items: Moodle, Canvas and Gradescope."""
 
 import re
-import warnings
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from equate_lib.errors import InputError
-from equate_lib.notes import Note
-from equate_lib.reading.cells import number, on_lines
-from equate_lib.reading.form import Form, compact, people_of
-from equate_lib.reading.headings import same, stated_maximum
-from equate_lib.reading.table import Table
-from equate_lib.settings.reading import FileOptions
+from equate_lib.data.scores import MAX_STEPS
+from equate_lib.errors import InputError, Setting
+from equate_lib.reading.cells import is_blank, number, same
+from equate_lib.reading.form import BY_LAYOUT, Form
 
-# "Q. 1 /1.00" in English; other languages change the letter and the decimal mark.
-_MOODLE_ITEM = re.compile(r"[^\W\d]{1,8}\.?\s+([0-9]{1,4})\s*/\s*([0-9]{1,4}(?:[.,][0-9]+)?)")
-_CANVAS_ITEM = re.compile(r"[0-9]+:(\s|$)")
-_UNFINISHED = ("in progress", "overdue", "never submitted", "abandoned")
-
-
-def platform_of(table: Table) -> str | None:
-    if sum(bool(re.fullmatch(r"response \d+", same(name))) for name in table.names) > 1 and any(
-        same(name).startswith("grade/") for name in table.names
-    ):
-        raise InputError("It is Moodle's Responses report. Download the Grades report instead.")
-    if sum(bool(_MOODLE_ITEM.fullmatch(name)) for name in table.names) > 1:
-        return "moodle"
-    return "canvas" if sum(map(bool, _canvas_items(table).values())) > 1 else None
+_WORTH = r"([0-9]{1,4}(?:[.,][0-9]+)?)"
+# "Q. 1 /1.00" in English; other languages change the letters, the spaces and the decimal mark.
+_MOODLE_ITEM = re.compile(rf"([^\W\d]{{1,12}})(?:\.\s*|\s+|(?=\d))(\S{{1,16}})\s+/\s*{_WORTH}")
+_MOODLE_GRADE = re.compile(rf"\D+/\s*{_WORTH}")
+_GRADESCOPE_ITEM = re.compile(rf"([0-9.]+): (.*?) ?\({_WORTH} pts\)")
+_CANVAS_ITEM = re.compile(r"([0-9]+):(\s|$)")
+ROUNDING = 0.0051
+"""Moodle prints marks to two decimals."""
 
 
-def read_moodle(table: Table, options: FileOptions) -> Form:
+def fill_in_platform(form: Form) -> None:
+    wanted = form.options.layout
+    for layout, fill in (("responses", _gradescope), ("moodle", _moodle), ("canvas", _canvas)):
+        if wanted in (None, layout) and not form.items:
+            fill(form)
+            form.layout = layout if form.items else form.layout
+    if wanted in ("moodle", "canvas") and form.layout != wanted:
+        raise InputError(Setting("layout", wanted), " was given, but no columns are laid out so.")
+    form.positional |= form.layout in ("moodle", "canvas")
+
+
+def _add(form: Form, j: int, item: str, worth: float | None, own_number: str = "") -> None:
+    """A question. One that carries no marks keeps its number, and is not counted."""
+    role = "withdrawn" if worth == 0 else "scored"
+    known = {"max": worth, "max_basis": BY_LAYOUT} if worth else {}
+    form.assign(j, role, BY_LAYOUT, item=item, number=own_number, **known)
+
+
+def _moodle(form: Form) -> None:
+    table = form.table
     found = {j: m for j, name in enumerate(table.names) if (m := _MOODLE_ITEM.fullmatch(name))}
-    if not found:
-        raise InputError(
-            "It has no columns like Moodle's Q. 1 /1.00. Export marks for each question."
-        )
-    grade = next(
-        (j for j in table.free() if j not in found and stated_maximum(table.names[j])), None
-    )
-    for j in table.free():
-        if same(table.names[j]) in ("state", "status"):
-            table.leave_out(table.columns[j].map(lambda t: same(t) in _UNFINISHED), "not finished")
-    if grade is not None:
-        # In every language, an unfinished attempt has a dash for its grade.
-        table.leave_out(table.columns[grade].map(lambda text: text == "-"), "not finished")
-    for j in found:
-        waiting = table.columns[j].map(lambda t: same(t) in ("requires grading", "not yet graded"))
-        if waiting.any():
-            raise InputError(
-                f"{table.label(j)!r} has not been marked in {on_lines(table.lines[waiting])}. "
-                "Finish the marking and export again."
-            )
-    items = {j: (f"Q{m[1]}", number(m[2]) or 0.0) for j, m in found.items()}
-    form = _platform_form("moodle", table, items, grade, options)
-    started = [j for j in table.free() if same(table.names[j]) in ("started on", "started")]
-    if started and options.attempts in ("first", "last"):
-        with warnings.catch_warnings(action="ignore"):
-            dates = pd.Series(table.columns[started[0]].text)
-            times = pd.to_datetime(dates, errors="coerce", format="mixed", utc=True)
-        # A date in figures alone may be day first or month first.
-        if times.notna().all() and dates.str.contains(r"[A-Za-z]{3}|^\d{4}-").all():
-            form.people["order"] = times.rank().to_numpy()
-    return form
-
-
-def _canvas_items(table: Table) -> dict[int, float | None]:
-    """The columns of points, each of which follows its question and is headed by its worth."""
-    return {
-        # pandas tells repeated names apart as 1.0, 1.0.1, 1.0.2 and so on.
-        j: number(re.sub(r"(?<=[.,][0-9])\.[0-9]+$", "", name))
-        for j, name in enumerate(table.names)
-        if j and _CANVAS_ITEM.match(table.names[j - 1])
-    }
-
-
-def read_canvas(table: Table, options: FileOptions) -> Form:
-    found = _canvas_items(table)
-    if not found:
-        raise InputError("It has no questions laid out as in Canvas's Student Analysis report.")
-    if unworthy := [j + 1 for j, worth in found.items() if worth is None]:
-        raise InputError(
-            f"Column {unworthy[0]} follows a question, but is not headed by its points. Correct "
-            "the heading, or export it again."
-        )
-    answered = np.logical_or.reduce(
-        [
-            table.columns[j - 1].filled | table.columns[j].map(lambda t: bool(number(t)))
-            for j in found
-        ]
-    )
-    # The wording of the questions is confidential, and must not reach a report.
-    table.names = list(table.names)
-    for n, j in enumerate(found, start=1):
-        table.names[j - 1 : j + 1] = f"answer to Q{n}", f"Q{n}"
-        table.roles[j - 1] = "answers"
-    items = {j: (table.names[j], worth or 0.0) for j, worth in found.items()}
-    total = next((j for j in table.free() if same(table.names[j]) == "score"), None)
-    form = _platform_form("canvas", table, items, total, options)
-    # Canvas gives 0 for every question to someone who answered none.
-    if not answered.all():
-        form.scores = form.scores.astype(float)
-        form.scores.loc[~answered] = np.nan
-    return form
-
-
-def _platform_form(
-    layout: str,
-    table: Table,
-    items: Mapping[int, tuple[str, float]],
-    total: int | None,
-    options: FileOptions,
-) -> Form:
+    if len(found) < 2 or len({match[1] for match in found.values()}) > 1:
+        return
+    for j, match in found.items():
+        _add(form, j, f"Q{match[2]}", number(match[3]), match[2])
+    grades = [j for j in form.free() if _MOODLE_GRADE.fullmatch(table.names[j]) and j < min(found)]
+    if not grades:
+        return
+    top = number(table.names[grades[0]].rpartition("/")[2].strip())
+    form.assign(grades[0], "total", BY_LAYOUT, max=top, max_basis=BY_LAYOUT)
+    # In every language, an unfinished attempt has a dash for its grade, and a finished one 0.
+    table.leave_out(table.columns[grades[0]].map(is_blank), "not finished")
     if not len(table):
         raise InputError("It has no finished attempts. Export again after the quiz has closed.")
-    ignored = {same(name) for name in options.ignore_columns}
-    items = {
-        j: (name, worth)
-        for j, (name, worth) in items.items()
-        if worth and j not in table.roles and same(name) not in ignored
-    }
-    worth = dict(items.values())
-    if not worth or len(worth) < len(items):
-        raise InputError("Its questions carry no marks, or share a number. Export it again.")
-    complete = not any(job == "set aside" for job in table.roles.values()) and not ignored
-    table.roles |= dict.fromkeys(items, "items")
-    people = people_of(table)
-    scores = {name: table.numbers(j, options.missing) for j, (name, _) in items.items()}
-    if total is not None and complete:
-        table.roles[total] = "total"
-        people["total"] = table.columns[total].numbers()
-    notes = []
-    each = max(worth.values())
-    all_or_nothing = all(np.isin(v[~np.isnan(v)], (0, each)).all() for v in scores.values())
-    if set(worth.values()) == {each} != {1} and all_or_nothing and options.item_max != each:
-        scores = {name: values / each for name, values in scores.items()}
-        worth = dict.fromkeys(worth, 1.0)
-        message = (
-            f"Form {options.letter}: every question is worth {each:g} marks or none, so raw scores "
-            f"count the questions answered correctly, out of {len(worth)}. To keep the marks, give "
-            f"item_max={each:g}."
-        )
-        notes.append(Note("marks_rescaled", message, "warning"))
-    elif options.item_max is None and options.step > 0:
-        for name, points in worth.items():
-            if abs(points / options.step - round(points / options.step, 0)) > 1e-6:
-                raise InputError(
-                    f"{name} is worth {points:g}, which is not a multiple of {options.step:g}. "
-                    "Give step=, as in step=0.5, or set the quiz's maximum grade to the sum of "
-                    "its marks and export again."
-                )
-    frame = pd.DataFrame({name: compact(v) for name, v in scores.items()}, table.index, copy=False)
-    return Form(layout, table, frame, people, worth, positional=True, notes=notes)
+    items = form.having("scored")
+    for entry, marks in zip(items, _unscaled([e.points for e in items], top or 0), strict=False):
+        entry.weight = marks / entry.points
+
+
+def _unscaled(worths: Sequence[float], grade: float) -> list[float]:
+    """The whole marks behind worths that were scaled to the grade and then rounded, if they were.
+
+    >>> _unscaled([1.43, 2.86, 5.71], 10), _unscaled([2.5, 2.5, 5], 10)
+    ([1.0, 2.0, 4.0], [])
+    """
+    for total in range(max(len(worths), 1), MAX_STEPS + 1) if grade else ():
+        marks = np.rint(np.multiply(worths, total / grade))
+        error = np.abs(marks * grade / total - worths).max(initial=0)
+        if marks.sum() == total and marks.all() and error <= ROUNDING:
+            return marks.tolist() if error > 1e-9 else []
+    return []
+
+
+def _canvas(form: Form) -> None:
+    """Student Analysis. Each question's wording is confidential, and must not reach a report."""
+    table, found = form.table, {}
+    # pandas tells repeated headings apart as 1.0, 1.0.1, 1.0.2 and so on.
+    names = [re.sub(r"(?<=[.,][0-9]|[a-zA-Z]{2})\.[0-9]+$", "", name) for name in table.names]
+    for j, name in enumerate(names):
+        if j and (match := _CANVAS_ITEM.match(names[j - 1])) and number(name) is not None:
+            found[j] = match[1], number(name)
+        elif j > 2 and (same(names[j - 3]), same(name)) == ("itemid", "earnedpoints"):
+            found[j] = next(iter(table.columns[j - 3].distinct), ""), None
+    if len(found) < 2:
+        return
+    for n, (j, (identity, worth)) in enumerate(found.items(), start=1):
+        table.names[j - 1 : j + 1] = f"answer to Q{n}", f"Q{n}"
+        _add(form, j, f"Q{n}", worth, identity)
+    for j in form.free():
+        if min(found) - 2 < j < max(found) or table.names[j].startswith("answer to"):
+            form.assign(j, "ignore", BY_LAYOUT)
+    # The score comes last in every language.
+    if later := [j for j in form.free() if j > max(found) and form.values(j)][2:5]:
+        named = [j for j in later if same(table.names[j]) in ("score", "overallscore")]
+        form.assign((named or later)[0], "total", BY_LAYOUT)
+
+
+def _gradescope(form: Form) -> None:
+    names = form.table.names
+    found = {j: m for j, name in enumerate(names) if (m := _GRADESCOPE_ITEM.fullmatch(name))}
+    titled = len({same(match[2]) for match in found.values()} - {""}) == len(found)
+    for j, match in found.items():
+        _add(form, j, match[2] if titled else f"Q{match[1]}", number(match[3]), match[1])
+    form.positional |= not titled

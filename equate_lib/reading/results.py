@@ -1,4 +1,4 @@
-"""What reading gives back besides the data: an account of every file, and the candidates."""
+"""The account of one input file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from equate_lib._util.text import listed
-from equate_lib._util.validators import require_choice
-from equate_lib.data import NeatData
-from equate_lib.notes import Note
 
 
 @dataclass(frozen=True)
@@ -48,49 +45,3 @@ class FileAccount:
 
     def __repr__(self) -> str:
         return f"{self.role}: {self.name} ({self.layout}), {self.used:,} of {self.read:,} rows used"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Reading:
-    """Two forms' data, with the evidence of how they were read.
-
-    Attributes:
-        data: What `read_neat` returns.
-        files: The new and the old form's accounts, then those of any keys and parameters.
-    """
-
-    data: NeatData
-    files: tuple[FileAccount, ...]
-    _people: Mapping[str, pd.DataFrame]
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return self.data.notes
-
-    def candidates(self, form: str = "new") -> pd.DataFrame:
-        """One row a candidate, by line. The identifiers are personal: keep them out of reports.
-
-        The columns are `id`, `total`, `anchor`, `used`, `reason` (why not) and, if a group column
-        was named, `group`. Someone with a total but no anchor score is not used in the equating,
-        yet still has a total to convert. The used rows are in the order of the data's responses.
-        A frequency table has no candidates, and gives no rows.
-        """
-        people = self._form(form)
-        return people.copy() if "id" in people else people.iloc[:0].assign(id="")
-
-    def scores(self, form: str = "new") -> pd.DataFrame:
-        """The `total`, `anchor` and any `group` of each examinee used, without identifiers."""
-        people = self._form(form)
-        return people[people["used"]].filter(["total", "anchor", "group"])
-
-    def _form(self, form: str) -> pd.DataFrame:
-        require_choice("form", form, self._people)
-        return self._people[form]
-
-    def to_frame(self) -> pd.DataFrame:
-        """What became of the rows of both forms' files."""
-        frames = {account.role: account.to_frame().set_index("fate") for account in self.files[:2]}
-        return pd.concat(frames, names=["form"])
-
-    def __repr__(self) -> str:
-        return "\n".join([*map(repr, self.files), repr(self.data)])

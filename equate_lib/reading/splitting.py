@@ -1,128 +1,118 @@
-"""Files that hold both forms: told apart by a form column, or by which items each row has."""
+"""Both forms in one file: which rows are this form's."""
 
 import re
 
 import numpy as np
-import pandas as pd
 
-from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
-from equate_lib.errors import InputError
-from equate_lib.notes import Note
-from equate_lib.reading.cells import number, on_lines
-from equate_lib.reading.form import Form
-from equate_lib.reading.headings import same
-from equate_lib.reading.sources import side_named
-from equate_lib.reading.table import Table
+from equate_lib.errors import InputError, Setting
+from equate_lib.reading.cells import Cells, among, is_blank, on_lines, same, value_of, words
+from equate_lib.reading.form import BY_HEADING, Form
 from equate_lib.settings.reading import FileOptions
 
 OTHER_FORM = "another form"
 
 
-def keep_labelled_rows(table: Table, options: FileOptions, other: FileOptions | None) -> bool:
-    """Keep this form's rows if a column labels them. `other` is given if it shares the file."""
-    if (j := table.having("form")) is None:
-        j = next((j for j in table.free("form") if table.columns[j].sample), None)
-    if j is None:
-        return False
-    cells = table.columns[j]
-    labels = {_label(text): text for text in cells.distinct}
-    if len(labels) < 2 and options.form is None:
-        return False
+def side_named(label: str) -> str | None:
+    """Which form a label plainly stands for.
+
+    >>> side_named("Form X"), side_named("old"), side_named("B")
+    ('new', 'old', None)
+    """
+    word = re.sub(r".*\$|form|[\W_]", "", label.lower())
+    return {"new": "new", "x": "new", "old": "old", "y": "old"}.get(word)
+
+
+def side_of_items(names: list[str]) -> str | None:
+    """The form whose own items these are, if they all start with its name or letter."""
+    starts = {re.split(r"[\W\d_]", name.lower())[0] for name in names}
+    sides = {{"n": "new", "o": "old"}.get(start) or side_named(start) for start in starts}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def keep_own_form(form: Form, other: FileOptions | None) -> None:
+    """Keep this form's rows. `other` is the other form's settings, if it shares the file."""
+    table, options = form.table, form.options
+    if not form.having("form") and not form.having("version"):
+        for j in form.free():
+            named = {"form", "version", "booklet"} & set(words(table.names[j])[:2])
+            labels = len(table.columns[j].distinct)
+            if named and (not options.form) < labels <= max(12, len(table) / 10):
+                form.assign(j, "form", BY_HEADING)
+                break
+    if (cells := form.cells("form")) is not None:
+        _keep_labelled(form, cells, other)
+    elif other or options.form:
+        _keep_by_pattern(form, other)
+    if form.shared and not form.listed:
+        empty = [j for j, cells in enumerate(table.columns) if not cells.sample]
+        form.sheet = [entry for entry in form.sheet if entry.column not in empty]
+        for j in empty:
+            form.assign(j, "ignore", "proved to be another form's")
+
+
+def _keep_labelled(form: Form, cells: Cells, other: FileOptions | None) -> None:
+    table, options, entry = form.table, form.options, form.having("form")[0]
+    labels = {value_of(text): text for text in cells.distinct}
+    own = [text for text in labels.values() if side_named(text) == options.side]
+    if other and other.form and len(labels) == 2 and value_of(other.form) in labels:
+        own = [text for value, text in labels.items() if value != value_of(other.form)]
+    own = [options.form] if options.form else own if len(labels) > 1 else cells.distinct
     found = listed(labels.values()) if len(labels) <= min(12, len(table) / 3) else "many values"
-    wanted = _label(options.form) if options.form else None
-    if wanted is None:
-        own = [label for label, text in labels.items() if side_named(text) == options.side]
-        if other and other.form and len(labels) == 2 and _label(other.form) in labels:
-            own = [label for label in labels if label != _label(other.form)]
-        if len(own) != 1:
-            raise InputError(
-                f"{table.label(j)!r} shows that it holds several forms ({found}). Say which is "
-                "which with new_form= and old_form=. If they are one form, set the column aside "
-                "with ignore_columns=."
-            )
-        wanted = own[0]
-    if wanted not in labels:
+    name = table.label(entry.column)
+    if len(own) != 1 and not other and entry.basis == BY_HEADING:
+        entry.role = "version"
+        entry.open["role"] = "version if these are shuffled versions, form if forms, else ignore"
+    elif len(own) != 1:
         raise InputError(
-            f"{options.side}_form={options.form} is not in {table.label(j)!r}, which has {found}."
+            f"{name!r} shows that it holds several forms ({found}). Say which is which with ",
+            *(Setting("new_form"), " and ", Setting("old_form"), "."),
         )
-    table.roles[j] = "form"
-    table.leave_out(~cells.filled, "no form given")
-    table.leave_out(table.columns[j].map(lambda text: _label(text) != wanted), OTHER_FORM)
-    return True
+    elif value_of(own[0]) not in labels:
+        raise InputError(form.setting("form", own[0]), f" is not in {name!r}, which has {found}.")
+    else:
+        table.leave_out(~cells.filled, "no form given")
+        table.leave_out(~table.columns[entry.column].map(among(own)), OTHER_FORM)
+        form.shared = len(labels) > 1
 
 
-def _label(text: str) -> str | float:
-    value = number(text)
-    return same(text) if value is None else value
-
-
-def keep_own_pattern(form: Form, options: FileOptions, other: FileOptions | None) -> bool:
-    """Keep this form's rows if the blanks show two forms."""
-    if not form.has_items or (blocks := _exclusive_blocks(form.scores)) is None:
-        return False
-    names = [list(form.scores.columns[block]) for block in blocks]
-    own = _own_block(names, options, other)
+def _keep_by_pattern(form: Form, other: FileOptions | None) -> None:
+    """In one sparse matrix, a form is a set of columns that the other form's rows leave blank."""
+    table, options = form.table, form.options
+    seen = np.column_stack([~c.take(form.sampled).map(is_blank) for c in table.columns])
+    together = seen.T.astype(float) @ seen
+    # Omitting two items by chance must not look like two forms.
+    expected = np.outer(together.diagonal(), together.diagonal()) / len(seen)
+    apart = (together <= 0.05 * expected) & (expected >= 2.5)
+    second = apart[np.argmax(apart.sum(axis=1))]
+    if second.sum() < 2 or (first := apart[:, second].mean(axis=1) > 0.5).sum() < 2:
+        if options.form:
+            cause = (
+                " was given, but nothing in it tells forms apart. Name the column that does with "
+            )
+            raise InputError(form.setting("form"), cause, Setting("form_column"), ".")
+        return
+    blocks = [np.flatnonzero(block) for block in (first, second)]
+    names = [[table.names[j] for j in block] for block in blocks]
+    own = [side_of_items(block) == options.side for block in names]
+    for given, mine in ((other, False), (options, True)):
+        if given and given.form:
+            own = [(same(given.form) in map(same, block)) == mine for block in names]
+    if sum(own) != 1:
+        raise InputError(
+            f"It holds two forms: some rows have {listed(names[0], 3)}, and the others "
+            f"{listed(names[1], 3)}. Name an item that only the new form has, as in ",
+            *(Setting("new_form", names[0][0]), "."),
+        )
     mine, theirs = (
-        form.scores.loc[:, blocks[k]].notna().any(axis=1).to_numpy() for k in (own, 1 - own)
+        np.logical_or.reduce([~table.columns[j].map(is_blank) for j in blocks[k]])
+        for k in (own.index(True), own.index(False))
     )
     if (both := mine & theirs).any():
         raise InputError(
-            f"It holds two forms, but there are responses to both in "
-            f"{on_lines(form.scores.index[both])}. Correct those rows, or add a column named form."
+            f"It holds two forms, but both are answered in {on_lines(table.lines[both])}. "
+            "Correct those rows, or add a column named form."
         )
-    form.leave_out(theirs, OTHER_FORM)
-    form.leave_out(~mine[~theirs], "no responses to either form's own items")
-    message = (
-        f"Form {options.letter} was taken to be the rows with responses to {listed(names[own], 3)}."
-    )
-    form.notes.append(Note("forms_split", message))
-    return True
-
-
-def drop_unseen_items(form: Form) -> None:
-    """Drop the other form's items."""
-    if form.has_items:
-        unseen = form.scores.columns[form.scores.isna().all()]
-        form.scores = form.scores.drop(columns=unseen)
-        for j, job in form.table.roles.items():
-            if job == "items" and form.table.label(j) in unseen:
-                form.table.roles[j] = "items of another form"
-
-
-def _exclusive_blocks(scores: pd.DataFrame) -> tuple[Array, Array] | None:
-    """Masks of two sets of items that next to nobody has both of."""
-    seen = scores.iloc[:: len(scores) // 20_000 + 1].notna().to_numpy(np.float32)
-    together = seen.T @ seen
-    sizes = together.diagonal()
-    # Omitting two items by chance must not look like two forms.
-    expected = np.outer(sizes, sizes) / max(len(seen), 1)
-    apart = (together <= 0.05 * expected) & (expected >= 2.5)
-    if not apart.any():
-        return None
-    second = apart[np.argmax(apart.sum(axis=1))]
-    first = apart[:, second].mean(axis=1) > 0.5
-    covered = seen[:, first | second].any(axis=1).sum() / seen.any(axis=1).sum()
-    return (first, second) if min(first.sum(), second.sum()) > 1 and covered > 0.9 else None
-
-
-def _own_block(names: list[list[str]], options: FileOptions, other: FileOptions | None) -> int:
-    for given, flip in ((options, 0), (other, 1)):
-        if given and given.form:
-            for k, block in enumerate(names):
-                if same(given.form) in map(same, block):
-                    return k ^ flip
-            raise InputError(
-                f"{given.side}_form={given.form} is not an item that only one form has. Choose "
-                f"from {listed(names[0], 3)}, or from {listed(names[1], 3)}."
-            )
-    prefixes = [{re.split(r"[\W\d_]", name.lower())[0] for name in block} for block in names]
-    for new, old in (("new", "old"), ("x", "y"), ("n", "o")):
-        if prefixes in ([{new}, {old}], [{old}, {new}]):
-            return prefixes.index({new if options.side == "new" else old})
-    raise InputError(
-        f"It holds two forms: some rows have {listed(names[0], 3)}, and the others "
-        f"{listed(names[1], 3)}. Name an item that only the {options.side} form has, as in "
-        f"{options.side}_form={names[0][0]}. If candidates chose between these items, score the "
-        "others 0."
-    )
+    table.leave_out(theirs, OTHER_FORM)
+    table.leave_out(~mine[~theirs], "no responses to either form's own items")
+    form.shared = True

@@ -1,131 +1,108 @@
-"""Rows of averages and totals, which must not be counted as candidates."""
+"""Rows that are no candidates, such as averages: left out if that is proved, else asked about."""
 
 import re
 
 import numpy as np
 
 from equate_lib._util.arrays import Array
-from equate_lib.reading.cells import NO_SCORE, number
-from equate_lib.reading.headings import is_summary, role, same
+from equate_lib.errors import InputError
+from equate_lib.reading.cells import Cells, as_ranges, is_blank, is_number, on_lines
+from equate_lib.reading.form import Form, expanded
 from equate_lib.reading.table import Table
 
+_EDGE = 8
+"""A summary that is labelled like a candidate is looked for in this many last rows."""
+_CODED = re.compile(r"[\d@]")
 
-def leave_out_summaries(table: Table, kinds: list[str]) -> None:
-    """Rows of averages or totals, which are told by their label or, at the end, by their values."""
-    summaries = np.zeros(len(table), dtype=bool)
-    for j, column in enumerate(table.columns):
-        if j < 2:
-            labelled = np.flatnonzero(column.map(is_summary))
+
+def leave_out_summaries(form: Form) -> None:
+    table = form.table
+    ignored, kept = (_lines(form, name) for name in ("ignore_lines", "keep_lines"))
+    table.leave_out(np.isin(table.lines, ignored), "named in ignore_lines")
+    if len(table) < 4:
+        return
+    (nobody, one_word), coded = _unlike_the_others(table), any(map(_is_code, table.columns))
+    named = not coded and any(cells.mostly(lambda t: not is_number(t)) for cells in table.columns)
+    places = np.arange(len(table))
+    edge = (places == 0) | (places >= len(table) - min(_EDGE, len(table) // 3))
+    suspects = np.flatnonzero((nobody | (edge & ~coded)) & ~np.isin(table.lines, kept))[-200:]
+    columns = [c for c in table.columns if c.mostly(is_number) and not _is_code(c)]
+    summaries, doubtful = np.zeros((2, len(table)), dtype=bool)
+    for i in suspects:
+        others = np.flatnonzero(
+            nobody | summaries | doubtful | (places >= i if i and edge[i] else places == i)
+        )
+        if not len(facts := np.array([fact for c in columns if (fact := _compare(c, i, others))])):
+            continue
+        sums_up, unseen, fractional, highest = facts.T
+        if nobody[i]:
+            summaries[i] = fractional.mean() > 0.5 or (
+                sums_up.all() and (unseen.any() or len(facts) > 4)
+            )
         else:
-            last = range(len(table))[-5:] if kinds[j] == "text" else range(0)
-            labelled = np.array([i for i in last if is_summary(column.values[column.codes[i]])])
-        # A word that fills a column is a value, such as a group called "All", and not a label.
-        if len(labelled) <= max(len(table) / 5, 6):
-            rows = [i for i in labelled[-1000:] if _is_summary_row(table, i, j, kinds)]
-            summaries[rows] |= not _is_band(table, j, rows, kinds)
-    for i in range(len(table))[:-4:-1]:
-        if not (summaries[i] or _sums_up(table, i, kinds, summaries)):
-            break
-        summaries[i] = True
-    odd = [i for i in _oddly_labelled(table) if not summaries[i]]
-    summaries[[i for i in odd if _holds_extremes_or_means(table, i, kinds, odd)]] = True
-    table.odd = tuple(
-        int(table.lines[i]) for i in odd if not summaries[i] and _numbers_in(table.row(i), kinds)
-    )
+            summaries[i] = sums_up.all() and unseen.sum() > 1
+        # Among names, a row of full marks may be a candidate's, or say what the items are worth.
+        full = highest.all() and len(facts) > 4 and i in (0, len(table) - 1)
+        follows = summaries[i - 1] or doubtful[i - 1]
+        doubtful[i] = not summaries[i] and (
+            nobody[i] or (named and (one_word[i] or full or follows))
+        )
+    if doubtful.any():
+        lines = as_ranges(table.lines[doubtful])
+        form.ask(
+            f"What is in {on_lines(table.lines[doubtful])} may not be a candidate: it is labelled "
+            "unlike the other rows, or sums them up. If it is not one, give ",
+            *(form.setting("ignore_lines", lines), "; if it is, "),
+            *(form.setting("keep_lines", lines), "."),
+        )
     table.leave_out(summaries, "averages or totals")
+    table.leave_out(doubtful[~summaries], "in doubt")
 
 
-def _is_band(table: Table, j: int, rows: list[int], kinds: list[str]) -> bool:
-    """Whether a label such as "Average" is one of a few grades given to rows of whole scores."""
-    cells = table.columns[j]
-    if not rows or kinds[j] != "text" or len(cells.distinct) > min(len(table) / 5, 12):
+def _lines(form: Form, setting: str) -> list[int]:
+    parts = expanded(getattr(form.options, setting))
+    lines = [int(part) if re.fullmatch("[0-9]{1,9}", part) else 0 for part in parts]
+    if (absent := np.flatnonzero(~np.isin(lines, form.table.lines))).size:
+        given = form.options.as_given(setting)
+        raise InputError(given, f" names line {parts[absent[0]]}, which is no row of its table.")
+    return lines
+
+
+def _is_code(cells: Cells) -> bool:
+    """Whether a column gives nearly every row a code or an address that few others have."""
+    if len(set(cells.sample)) <= len(cells.sample) / 3:
         return False
-    if table.free("id", "person", "name", "email"):
-        return False
-    whole = not any(v * 2 % 1 for i in rows for v in _numbers_in(table.row(i), kinds).values())
-    return whole and all((cells.codes == code).sum() > 2 for code in set(cells.codes[rows]))
+    if cells.mostly(is_number):
+        return cells.share(lambda text: text.isdigit() and len(text) > 2) > 0.8
+    return cells.share(_CODED.search) >= 0.8
 
 
-def _oddly_labelled(table: Table) -> list[int]:
-    """Rows at either end that have no number for an identifier, when all the others have."""
-    ids = table.free("id", "person")
-    if not ids or len(table) < 20:
-        return []
-    cells = table.columns[ids[0]]
-    if not all(
-        re.search(r"\d", text) for text in cells.take(slice(3, -8)).text[:: len(table) // 200 + 1]
-    ):
-        return []
-    rows = [*range(3), *range(len(table) - 8, len(table))]
-    return [i for i in rows if not re.search(r"\d", cells.values[cells.codes[i]])]
-
-
-def _holds_extremes_or_means(table: Table, i: int, kinds: list[str], odd: list[int]) -> bool:
-    """Whether a row without a name heads the table with full marks, or ends it with the means."""
-    row = table.row(i)
-    if any(row[j] for j in table.free("name", "email")):
-        return False
-    cells = _numbers_in(row, kinds)
-    others = {j: np.delete(table.columns[j].numbers(), odd) for j in cells}
-    others = {j: values[~np.isnan(values)] for j, values in others.items()}
-    if len(cells) < 2 or not all(values.size for values in others.values()):
-        return False
-    if i < 3:
-        return all(value >= others[j].max() for j, value in cells.items())
-    return all(abs(value - others[j].mean()) <= 0.5 for j, value in cells.items())
-
-
-def _is_summary_row(table: Table, i: int, j: int, kinds: list[str]) -> bool:
-    """Whether a label such as "Mean", "Max" or "SD" in column j is not just somebody's name."""
-    row = ["" if cell.lower() in NO_SCORE else cell for cell in table.row(i)]
-    label = same(row[j])
-    for k, cell in enumerate(row):
-        personal = role(table.names[k]) in ("id", "person", "name", "email")
-        if (
-            k != j
-            and cell
-            and not is_summary(cell)
-            and (personal or (k < j and kinds[k] == "text"))
+def _unlike_the_others(table: Table) -> tuple[Array, Array]:
+    """The rows that lack what identifies the others, and those with one word for a full name."""
+    votes, one_word = [], np.zeros(len(table), dtype=bool)
+    for j, cells in enumerate(table.columns):
+        if _is_code(cells) or (
+            j == 0 and cells.mostly(is_number) and len(cells.values) > 0.9 * len(table)
         ):
-            return False
-    if label in ("mode", "range"):
-        return i >= len(table) - 8
-    if kinds[j] == "number" or label not in ("max", "min", "sd", "n", "all"):
-        return True
-    cells = _numbers_in(row, kinds)
-    if label in ("max", "min"):
-        extreme = np.nanmax if label == "max" else np.nanmin
-        return all(value == extreme(table.columns[k].numbers()) for k, value in cells.items())
-    return i >= len(table) - 8 and any(v % 1 or v >= i - 8 for v in cells.values())
+            votes.append(~cells.map(_CODED.search))
+        elif cells.share(lambda text: len(text) > 1 and not is_number(text)) > 0.8:
+            votes.append(cells.map(is_blank))
+            if cells.share(lambda text: " " in text) > 0.9:
+                one_word |= cells.map(lambda text: " " not in text)
+    votes = [odd for odd in votes if odd.sum() <= max(_EDGE, len(table) / 20) and odd.mean() < 0.4]
+    return sum(votes, np.zeros(len(table))) > len(votes) / 2, one_word
 
 
-def _numbers_in(row: list[str], kinds: list[str]) -> dict[int, float]:
-    found = {j: number(cell) for j, cell in enumerate(row) if kinds[j] == "number"}
-    return {j: value for j, value in found.items() if value is not None}
-
-
-def _sums_up(table: Table, i: int, kinds: list[str], later: Array) -> bool:
-    """Whether one of the last rows holds the means or the sums of the rows above it."""
-    row = table.row(i)
-    cells = _numbers_in(row, kinds)
-    if len(cells) < 2 or i < 5:
-        return False
-    nameless = not row[0] and table.columns[0].filled[:i].all()
-    means, sums = nameless or any(value * 2 % 1 for value in cells.values()), True
-    present = np.zeros(i, dtype=bool)
-    for j in cells if means else ():
-        present |= ~np.isnan(table.columns[j].numbers()[:i]) & ~later[:i]
-    for j, value in cells.items():
-        above = table.columns[j].numbers()[:i][~later[:i]]
-        above = above[~np.isnan(above)]
-        if not above.size:
-            return False
-        decimals = len(re.split("[.,]", row[j] + ".")[1])
-        slack = 0.51 * 10.0 ** -min(decimals, 6)
-        # An omitted item may or may not have counted toward the mean.
-        sizes = (above.size, max(present.sum(), 1))
-        means = means and min(abs(value - above.sum() / n) for n in sizes) <= slack
-        sums = sums and abs(value - above.sum()) <= slack and (value == 0 or value > above.max())
-        if not (means or sums):
-            return False
-    return bool(means) or any(cells.values())
+def _compare(cells: Cells, i: int, others: Array) -> tuple[bool, bool, bool, bool] | None:
+    """Whether a number is the rest's mean or sum; unseen there; a fraction too; their highest."""
+    # The rest is tallied by distinct value, so that a long file costs no more than a short one.
+    values = Cells(np.arange(len(cells.values)), cells.values).numbers()
+    tally = cells.counts - np.bincount(cells.codes[others], minlength=len(values))
+    value, counted = values[cells.codes[i]], (tally > 0) & ~np.isnan(values)
+    if np.isnan(value) or not counted.any():
+        return None
+    total, unseen = values[counted] @ tally[counted], value not in values[counted]
+    slack = 0.51 * 10.0 ** -min(len(re.split("[.,]", cells.values[cells.codes[i]] + ".")[1]), 6)
+    # An omitted item may or may not have counted toward a mean.
+    sums_up = min(abs(value - total / n) for n in (1, tally[counted].sum(), tally.sum())) <= slack
+    return sums_up, unseen, bool(unseen and value * 2 % 1), value >= values[counted].max()

@@ -95,7 +95,10 @@ class Analysis:
         names: tuple[str, ...] = ("cut_rule", "increment", "rounding", "limits", "ends")
         names += ("reset_standard", "whole_numbers")
         rules = {name: getattr(given, name) for name in names}
-        cuts = {"raw_cuts": given.cut, "scale_cuts": given.scale_cut}
+        cuts = {
+            "raw_cuts": self.reading.in_marks(given.cut, given.cut_unit),
+            "scale_cuts": given.scale_cut,
+        }
         try:
             return scale_table(conversion, self.old_scale, repair=True, **cuts, **rules)
         except InputError as error:

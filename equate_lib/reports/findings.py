@@ -183,9 +183,15 @@ def _scores(cuts: Iterable[float]) -> str:
 
 
 def _not_counted(a: Analysis) -> str:
-    others = int((a.candidates.score.notna() & ~a.candidates.used).sum())
-    text = f" This leaves out {counted(others, 'candidate')} with a total but no anchor score."
-    return text * bool(others)
+    scores = a.candidates.score.dropna()
+    if not (others := int((~a.candidates.used[scores.index]).sum())):
+        return ""
+    cuts = a.cuts.to_frame().new_cut.dropna()
+    reach = (f"{(scores >= cut - 1e-9).sum():,} reach {cut:g}" for cut in cuts)
+    return (
+        f" This leaves out {counted(others, 'candidate')} with a result but no part in the "
+        f"equating. Of all {len(scores):,}, {listed(reach) or 'none reach it'}."
+    )
 
 
 def _without_result(a: Analysis) -> Iterator[Text]:

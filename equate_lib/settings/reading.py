@@ -10,9 +10,10 @@ from equate_lib.settings.table import READING, SIDES, Reading, parsed
 
 @dataclass(frozen=True)
 class FileOptions(Reading):
-    """The settings as they apply to one of the two files."""
+    """The settings as they apply to one of the two files. `own` were given for it alone."""
 
     side: str = "new"
+    own: frozenset[str] = frozenset()
 
     @classmethod
     def for_both(cls, given: Mapping[str, Any]) -> tuple[Self, Self]:
@@ -32,8 +33,12 @@ class FileOptions(Reading):
         def of(side: str | None) -> dict[str, Any]:
             return {READING[n].plain_name: v for n, v in values.items() if READING[n].side == side}
 
-        new, old = (cls(side=side, **of(None) | of(side)) for side in SIDES)
+        new, old = (cls(**of(None) | of(s), side=s, own=frozenset(of(s))) for s in SIDES)
         return new, old
+
+    def as_given(self, name: str) -> Setting:
+        """A setting as the user spelt it."""
+        return Setting(f"{self.side}_{name}" if name in self.own else name)
 
     @property
     def letter(self) -> str:

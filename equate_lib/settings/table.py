@@ -139,6 +139,11 @@ class Scaling:
         "Let these cuts replace those of the same names in `next_year.json`. Its others stay.",
         False,
     )
+    cut_unit: str | None = option(
+        v.one_of("marks", "grade"),
+        "Where the old form's file has its total on another scale than its items: whether `cut` is "
+        "in the items' `marks` or on the scale of that `grade`.",
+    )
     cut_rule: str | None = option(
         v.text,
         "Whether the `unrounded` or the `rounded` score must reach it. By default `unrounded` for "
@@ -184,22 +189,56 @@ class Reading:
         "`internal` if the anchor counts toward the total, `external` if not; `none` for random "
         "groups.",
     )
-    max_scores: tuple[float, ...] | None = option(
-        v.numbers, "The most possible on the new form, the old form and the anchor."
+    item_sheet: Any = option(
+        v.input_file, "The item sheet, which says what each column is. `inspect` proposes one."
     )
-    step: float = option(v.number, "The distance between scores: 0.5 for half points.", 1)
-    item_max: float | Mapping[str, float] | None = option(
+    max_scores: tuple[float, ...] | None = option(
+        v.numbers,
+        "The most possible on the new form, the old form and the anchor. Files of totals need it.",
+    )
+    step: float | None = option(
+        v.number,
+        "The distance between scores: 0.5 for half points. By default 1, or what the items' "
+        "worths need.",
+    )
+    item_max: float | Mapping[str, float] | None = per_file(
         v.number_or_named, "What items are worth: one number, or by name as in `Q7=2,Q8=3`."
     )
     anchor_items: tuple[str, ...] | None = per_file(
         v.texts, "The anchor, by name (`A1,A2` or `A*`) or by position from 1 (`3,6,9` or `1-12`)."
     )
     key: Any = option(v.key, "The answer key, as in `ACBD`, or its file.", files="apart")
-    missing: tuple[str, ...] = per_file(v.texts, "Codes that mean no score, as in `99,-9`.", ())
+    missing: tuple[str, ...] = per_file(
+        v.texts, "Codes for an omitted item, which scores 0, or for no total, as in `99,-9`.", ()
+    )
+    absent: tuple[str, ...] = per_file(
+        v.texts, "Codes that leave a candidate without a result, as `absent` does.", ()
+    )
+    blanks: str | None = per_file(
+        v.one_of("zero", "absent", "not_given"),
+        "Whether blank items score `zero`, leave the candidate without a result (`absent`), or "
+        "were `not_given` to that candidate.",
+    )
+    zeros: str | None = per_file(
+        v.one_of("earned", "absent"),
+        "Whether totals of zero were `earned`, or stand for candidates who were `absent`.",
+    )
+    total_from: str | None = per_file(
+        v.one_of("items", "file"),
+        "Which holds where they disagree: the sum of the `items`, or the total in the `file`.",
+    )
+    equate_on: Mapping[str, tuple[str, ...]] | None = per_file(
+        v.conditions,
+        "Equate on these candidates only, and score them all: `Sitting=first`, or "
+        "`Sitting=first,Site=A|B`.",
+    )
     attempts: str | None = per_file(
         v.one_of("first", "last", "best", "all"),
         "The row to use when an identifier is repeated: `first`, `last` or `best`; `all` takes "
         "each as a different person.",
+    )
+    attempt_column: str | None = per_file(
+        v.text, "The column that numbers or dates attempts; `line` if the file lists them in order."
     )
     group_column: str | None = per_file(v.text, "A column of subgroups, for the invariance check.")
     layout: str | None = per_file(
@@ -216,6 +255,11 @@ class Reading:
         v.texts, "The columns that are items, by name (`Q*`) or by column number (`2-41`)."
     )
     ignore_columns: tuple[str, ...] = per_file(v.texts, "Columns to set aside.", ())
+    ignore_lines: tuple[str, ...] = per_file(v.texts, "Lines that are not candidates.", ())
+    keep_lines: tuple[str, ...] = per_file(v.texts, "Lines that are, despite their looks.", ())
+    version_column: str | None = per_file(
+        v.text, "The column that says which shuffled version of the form a candidate took."
+    )
     form_column: str | None = per_file(v.text, "The column that says which form a row belongs to.")
     form: str | None = option(
         v.text,

@@ -133,6 +133,15 @@ def number_or_named(name: str, value: Any) -> float | dict[str, float]:
     return number(name, value)
 
 
+def conditions(name: str, value: Any) -> dict[str, tuple[str, ...]]:
+    """Columns, each with the values that it may have."""
+    given = pairs(name, value if isinstance(value, Mapping) else as_list(value))
+    return {
+        column: as_list(allowed.split("|") if isinstance(allowed, str) else allowed)
+        for column, allowed in given.items()
+    }
+
+
 def cuts(name: str, value: Any) -> dict[str, float]:
     if str(value).strip() in ("[]", "()"):
         return {}

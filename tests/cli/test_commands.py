@@ -15,7 +15,7 @@ from tests.expected import SAME_EXAM_TUCKER
 
 ROOT = Path(__file__).parents[2]
 KBNEAT = [*map(str, eq.datasets.paths("kbneat")), "--anchor", "internal"]
-TUCKER = ["equate", *KBNEAT, "--method", "tucker_linear"]
+TUCKER = ["equate", *KBNEAT, "--method", "tucker_linear", "--max-scores", "36,36,12"]
 
 
 @pytest.fixture
@@ -30,14 +30,15 @@ def table(capsys):
 
 def test_equate_prints_csv_and_sends_notes_to_standard_error(table, inputs):
     new, old = (str(inputs / "same_exam" / f"{form}_scores.csv") for form in ("new", "old"))
-    frame, messages = table("equate", new, "--anchor=internal", old, "--method", "tucker_linear")
+    flags = "--max-scores=20,20,6", "--method", "tucker_linear"
+    frame, messages = table("equate", new, "--anchor=internal", old, *flags)
     assert list(frame.columns[:2]) == ["score", "equated"]
     assert frame.equated[[5, 10, 15]].tolist() == pytest.approx(SAME_EXAM_TUCKER)
-    assert "Warning:" in messages
+    assert "Note:" in messages
 
 
 def test_options_reach_the_reader_and_the_method(table, kbneat):
-    flags = ["--max-scores", "36,36,12", "--missing", "-9,-1", "--option", "weight=0.5"]
+    flags = ["--missing", "-9,-1", "--option", "weight=0.5"]
     frame, _ = table(*TUCKER, *flags, "--reps", "50", "--seed", "7")
     method = eq.get_method("tucker_linear", weight=0.5)
     assert frame.equated.tolist() == pytest.approx(method(kbneat).equated.tolist())
@@ -62,7 +63,7 @@ def test_the_default_is_3e_plus_with_seed_1(table):
         ([*TUCKER, "--anchor", "external"], 2, "given twice"),
         (TUCKER[:3], 1, "--anchor internal"),
         ([*TUCKER, "extra.csv"], 1, "not 3"),
-        ([*TUCKER, "--max-scores", "30,36,12"], 1, "30"),
+        ([*TUCKER[:-1], "30,36,12"], 1, "30"),
         ([*TUCKER, "--option", "weight=2"], 1, "weight=2"),
         ([*TUCKER, "--option", "power=2"], 1, "not an option of tucker_linear"),
         (["equate", "lost.csv", *TUCKER[2:]], 1, "lost.csv"),

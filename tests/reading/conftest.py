@@ -44,8 +44,10 @@ def read(exam):
     """Reads a new form against one of the exam's old files."""
 
     def run(new, old="old_items.csv", **options):
+        files = " ".join(str(own) for own in (new, old) if not isinstance(own, pd.DataFrame))
+        totals = {"max_scores": "20,20,6"} if "_scores" in files else {}
         old = exam / old if isinstance(old, str) else old
-        return eq.read_exam(new, old, **{"anchor": "internal"} | options)
+        return eq.read_exam(new, old, **{"anchor": "internal"} | totals | options)
 
     return run
 

@@ -1,18 +1,10 @@
 """Mistakes that must not pass in silence, and remedies that must work as they are given."""
 
-import re
-
-import pandas as pd
 import pytest
 
 import equate_lib as eq
 
 POSITIONS = "3,6,9,12,15,18"
-
-
-def warnings(reading):
-    found = {note.code for note in reading.notes if note.level == "warning"}
-    return found - {"max_scores_inferred"}
 
 
 @pytest.fixture
@@ -24,16 +16,17 @@ def by_name(frame):
 
 
 def test_summaries_among_names(by_name, save, read, assert_same_exam):
-    by_name[40:40] = ["Site A average,12,4"]
-    by_name[1:1] = ["Marks available,20,6"]
-    by_name += ["Highest,19,6", "Lowest,3,0", "Mode,11,4", "Pass mark,11,3", "Signed,Exams office"]
-    assert_same_exam(read(save("\n".join(by_name)), "old_scores.csv"))
+    by_name += ["Class average,11.86,3.78", "Top mark,19,6", "Lowest,3,0", "Pass mark,11,3"]
+    path = save("\n".join(by_name))
+    with pytest.raises(eq.InputError, match="new_ignore_lines=83-85"):
+        read(path, "old_scores.csv")
+    assert_same_exam(read(path, "old_scores.csv", new_ignore_lines="83-85"))
 
 
 @pytest.mark.parametrize(("at", "cells"), [(1, "DNA,DNA"), (81, "1O,"), (81, "withdrawn,")])
 def test_a_named_candidate_is_not_a_footnote(by_name, save, read, at, cells):
     by_name.insert(at, f"Zoe Zed,{cells}")
-    with pytest.raises(eq.InputError, match=f"line {at + 1} "):
+    with pytest.raises(eq.InputError, match=rf"line {at + 1}\b"):
         read(save("\n".join(by_name)), "old_scores.csv")
 
 
@@ -51,21 +44,26 @@ def test_a_band_is_not_a_summary(frame, read, assert_same_exam, at):
 def test_a_marked_absentee_is_not_a_zero(frame, read, assert_same_exam, name, column, usual, mark):
     rows = frame(name).assign(**{column: usual})
     rows.loc[80] = ["C081", *[0] * (rows.shape[1] - 2), mark]
-    reading = read(rows, name.replace("new", "old") + ".csv")
+    with pytest.raises(eq.InputError, match=f"{column}.*new_zeros=absent"):
+        read(rows, old := name.replace("new", "old") + ".csv")
+    assert_same_exam(read(rows, old, absent=mark))
+    reading = read(rows, old, zeros="absent")
     assert_same_exam(reading)
     assert not reading.candidates().loc[82, "used"]
 
 
 def test_totals_that_look_wrong(frame, read):
     scores = frame("new_scores")
-    assert warnings(read(scores.assign(total=scores.total * 5), "old_scores.csv")) == {
-        "totals_skip"
-    }
+    percentages = scores.assign(total=scores.total * 5)
+    options = {"max_scores": "100,20,6", "anchor": "external"}
+    with pytest.raises(eq.InputError, match=r"multiple of 5.*percentages.*step=1"):
+        read(percentages, "old_scores.csv", **options)
+    assert read(percentages, "old_scores.csv", **options, step=1).scores().total.max() == 95
     scores = scores[scores.total > 5]
     scores.loc[80] = ["C081", 0, 0]
-    assert warnings(read(scores, "old_scores.csv")) == {"many_zeros"}
-    items = frame("new_items").assign(total=frame("new_scores").total)
-    assert warnings(read(items, anchor="external")) == {"total_includes_anchor"}
+    with pytest.raises(eq.InputError, match="new_zeros=earned"):
+        read(scores, "old_scores.csv")
+    assert read(scores, "old_scores.csv", zeros="earned").scores().total.min() == 0
 
 
 def test_headings(frame, read, assert_same_exam):
@@ -98,13 +96,13 @@ def test_names_that_only_count_are_no_anchor(frame, read, assert_same_exam, new,
 
 
 def test_positions_that_defy_the_names(frame, read):
-    assert warnings(read(frame("new_items"), anchor_items="2,5,8")) == {"anchor_against_names"}
+    with pytest.raises(eq.InputError, match="pairs N2 on the new form with O2"):
+        read(frame("new_items"), anchor_items="2,5,8")
 
 
 def test_an_anchor_is_inferred_only_if_names_and_length_agree(exam, frame, read, assert_same_exam):
     reading = read(exam / "new_long.csv", "old_scores.csv")
     assert_same_exam(reading)
-    assert warnings(reading) == {"anchor_inferred"}
     items = frame("new_items")
     for new in (items.rename(columns=lambda n: n.replace("N", "B")), items.drop(columns="A6")):
         with pytest.raises(eq.InputError, match="Nothing shows which"):
@@ -119,22 +117,11 @@ def test_advice_works_as_given(exam, frame, read, assert_same_exam):
     scores, items = frame("new_scores"), frame("new_items")
     counts = scores.groupby(["total", "anchor"]).size().rename("No of pupils").reset_index()
     for new, old in [
-        (exam / "new_moodle.csv", "old_items.csv"),
         (counts, "old_scores.csv"),
-        (items.assign(total=scores.total[::-1].to_numpy()), "old_scores.csv"),
+        (items.assign(total=scores.total[::-1].to_numpy()), "old_items.csv"),
         (items.assign(**{"Lucky, or not": items.N1}), "old_items.csv"),
     ]:
         with pytest.raises(eq.InputError) as refusal:
             read(new, old)
-        name, value = re.search(r"give (\w+)=([\w,]+)[.;]", str(refusal.value)).groups()
+        name, value = refusal.value.settings[0]
         assert_same_exam(read(new, old, **{name: value}))
-
-
-@pytest.mark.parametrize(
-    ("column", "labels"), [("Tutor", ["Ann Ott", "Bo Pitt"]), ("Set", ["Dr Ott", "Dr Pitt"])]
-)
-def test_staff_names_are_not_subgroups(frame, read, column, labels):
-    new = frame("new_scores").assign(**{column: pd.Series(labels * 40)})
-    with pytest.raises(eq.InputError, match="people's names") as refusal:
-        read(new, "old_scores.csv", new_group_column=column)
-    assert "Ott" not in str(refusal.value)

@@ -1,5 +1,7 @@
 """Anchors, keys, attempts, and files that hold both forms."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,7 +74,7 @@ def test_an_external_anchor(frame, read):
 def test_random_groups_from_one_table(save):
     path = save("scale,xcount,ycount\n0,1,0\n1,3,2\n2,2,5\n3,0,1\n")
     columns = {"total_column": "scale", "new_count_column": "xcount", "old_count_column": "ycount"}
-    data = eq.read_neat(path, anchor="none", **columns)
+    data = eq.read_neat(path, anchor="none", max_scores=(3, 3), **columns)
     assert data.design == "random_groups"
     assert (data.x_frequencies.tolist(), data.y_frequencies.tolist()) == (
         [1, 3, 2, 0],
@@ -179,13 +181,15 @@ def test_moodle_marks_scaled_to_the_quiz_grade(exam, save, read, assert_same_exa
     export.columns = [n.replace("/1.00", "/0,50").replace("Q.", "F") for n in export.columns]
     export = export.rename(columns={"Grade/20.00": "Bewertung/10,00"})
     path = save(export, sep=";", decimal=",", na_rep="-")
-    assert_same_exam(reading := read(path, anchor_items=POSITIONS))
+    with pytest.raises(eq.InputError, match=r"different worths.*item_max="):
+        read(path, anchor_items=POSITIONS)
+    assert_same_exam(reading := read(path, anchor_items=POSITIONS, item_max=1))
     assert "marks_rescaled" in codes(reading)
 
 
 def test_unmarked_questions_are_refused(exam, save, read):
     content = (exam / "new_moodle.csv").read_text().replace(",-,1.00", ",Requires grading,1.00", 1)
-    with pytest.raises(eq.InputError, match="not been marked in line 2"):
+    with pytest.raises(eq.InputError, match=r"not a score.* in line 2"):
         read(save(content), anchor_items=POSITIONS)
 
 
@@ -199,6 +203,7 @@ def test_a_repeated_response_in_a_long_file(exam, save, read, assert_same_exam):
 @pytest.mark.parametrize("kind", ["scores", "items"])
 def test_a_form_column(frame, read, assert_same_exam, kind):
     both = pd.concat([frame(f"old_{kind}").assign(Form="A"), frame(f"new_{kind}").assign(Form="B")])
+    read = partial(read, max_scores="20,20,6")
     for old in (None, f"old_{kind}.csv"):
         with pytest.raises(eq.InputError, match=r"\(A, B\).*new_form="):
             read(both, old)
@@ -223,7 +228,8 @@ def test_one_sparse_matrix(frame, read, assert_same_exam):
 def test_one_form_alone_is_not_two(exam, read):
     with pytest.raises(eq.InputError, match="old form's file"):
         read(exam / "new_scores.csv", None)
-    assert "same_file" in codes(read(exam / "new_scores.csv", "new_scores.csv"))
+    with pytest.raises(eq.InputError, match="same rows"):
+        read(exam / "new_scores.csv", "new_scores.csv")
 
 
 def test_candidates_and_groups(frame, read):
@@ -231,7 +237,7 @@ def test_candidates_and_groups(frame, read):
     old = frame("old_scores").assign(site=["north", "South"] * 40)
     new.loc[1, "anchor"] = None
     new.loc[2, ["total", "anchor"]] = None
-    reading = read(new, old, group_column="site")
+    reading = read(new, old, group_column="site", max_scores="20,20,6")
     people = reading.candidates()
     assert people["id"].tolist() == new["id"].tolist()
     np.testing.assert_array_equal(people["total"], new["total"])

@@ -131,7 +131,7 @@ def test_an_upper_asymptote_called_d_is_refused(cases):
         eq.read_parameters(cases / "upper_asymptote_d" / "p.csv", D=1)
 
 
-@pytest.mark.parametrize("name", ["p.csv"])
+@pytest.mark.parametrize("name", ["p.csv", "p.rds"])
 def test_repeated_columns_are_refused(name, cases):
     with pytest.raises(eq.InputError, match="two columns"):
         eq.read_parameters(cases / "r_repeated_column_names" / name, D=1)

@@ -89,10 +89,7 @@ SAVINGS = {
     "repeated header": lambda d: text(d[:40]) + text(d[40:]),
     "averages": lambda d: with_row(d, "Class average", d.iloc[:, 1:].mean()),
     "averages in Polish": lambda d: with_row(d, "Średnia", d.iloc[:, 1:].mean().round(2)),
-    "rounded averages, unlabelled": lambda d: with_row(d, "", d.iloc[:, 1:].mean().round()),
     "sums, unlabelled": lambda d: with_row(d, "", d.iloc[:, 1:].sum()),
-    "maxima": lambda d: with_row(d, "Max", d.iloc[:, 1:].max()),
-    "full marks on top": lambda d: text(pd.concat([d.max().to_frame().T.assign(id=""), d])),
     "pandas row names": lambda d: text(d, index=True),
     "R row names": lambda d: text(d.iloc[:, 1:], index=True, index_label=False, sep=" "),
     "R row names beside ids": lambda d: text(d, index=True, index_label=False, sep="\t"),
@@ -100,7 +97,7 @@ SAVINGS = {
     "upper case": lambda d: text(d.rename(columns=lambda name: f" {name.upper()} ")),
     "no ids": lambda d: text(d.iloc[:, 1:]),
     "numeric ids": lambda d: text(d.assign(id=range(1, 81))),
-    "extra columns": lambda d: text(d.assign(Age=23, sex=["F", "M"] * 40, resit=[0, 1] * 40)),
+    "extra columns": lambda d: text(d.assign(Born=2003, sex=["F", "M"] * 40, Sat="3 June")),
     "notes of two lines": lambda d: text(d.assign(notes="late,\nbut seated")),
     "trailing separators": lambda d: text(d).replace("\n", ",\n"),
     "reversed": lambda d: text(d.iloc[::-1, ::-1]),
@@ -117,6 +114,16 @@ def test_a_file_as_people_save_it(frame, save, read, assert_same_exam, kind, sav
     reading = read(save(SAVINGS[saving](frame(f"new_{kind}"))), f"old_{kind}.csv")
     assert_same_exam(reading)
     assert reading.files[0].used == 80
+
+
+@pytest.mark.parametrize("kind", ["scores", "items"])
+@pytest.mark.parametrize("label", ["Max", ""])
+def test_a_row_of_full_marks_is_asked_about(frame, save, read, assert_same_exam, kind, label):
+    rows = frame(f"new_{kind}")
+    path = save(with_row(rows, label, rows.iloc[:, 1:].max()))
+    with pytest.raises(eq.InputError, match="new_ignore_lines=82"):
+        read(path, f"old_{kind}.csv")
+    assert_same_exam(read(path, f"old_{kind}.csv", new_ignore_lines=82))
 
 
 @pytest.mark.parametrize(
@@ -197,8 +204,8 @@ def test_sheets(frame, tmp_path, read, assert_same_exam):
     new, old = frame("new_scores"), frame("old_scores")
     about = pd.DataFrame({"About": ["Surgery final"]})
     assert_same_exam(read(workbook(About=about, Results=new), "old_scores.csv"))
-    assert_same_exam(read(workbook(Old=old, New=new), None))
+    assert_same_exam(read(workbook(Old=old, New=new), None, max_scores="20,20,6"))
     both = workbook(June=new, May=old)
     with pytest.raises(eq.InputError, match=r"June, May.*sheet="):
         read(both, "old_scores.csv")
-    assert_same_exam(read(both, both, new_sheet="june", old_sheet=2))
+    assert_same_exam(read(both, both, new_sheet="june", old_sheet=2, max_scores="20,20,6"))

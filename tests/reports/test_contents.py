@@ -240,7 +240,7 @@ def test_next_years_file_keeps_the_standard(exam, inputs, tmp_path, standard):
 
 def test_the_first_page_counts_those_without_a_result(exam, inputs, tmp_path):
     content = (inputs / "same_exam" / "new_moodle.csv").read_text("utf-8")
-    blank = "C081,Candidate,c081@example.org,Finished,,,,0.00" + ",-" * 20
+    blank = "C081,Candidate,c081@example.org,Finished,,,,0.00" + ",absent" * 20
     new = tmp_path / "new.csv"
     new.write_text(content.replace("Overall", f"{blank}\nOverall"), "utf-8")
     report = Report(**exam | {"new": new}, anchor_items=POSITIONS, new_group_column="State")

@@ -1,0 +1,253 @@
+"""Who is counted: identifiers, attempts, absentees, subgroups and the equating sample."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib.errors import InputError
+from equate_lib.reading.cells import Cells, among, is_blank, is_number, on_lines, same, words
+from equate_lib.reading.form import Form
+from equate_lib.reading.proposing import holds_scores
+from equate_lib.reading.scoring import Scores
+
+OTHER_ATTEMPT, NOT_SAMPLED = "another attempt was used", "not in equate_on"
+MAX_GROUPS = 50
+_BY_NAME = "guessed from names, so attempts are never merged"
+_DATE = re.compile(r"\d{1,4}[-./ ]+\w+[-./, ]+\d{2,4}\b|\w+ \d{1,2}, \d{4}|\d:\d\d")
+
+
+def propose_identifier(form: Form) -> None:
+    """A column headed id; or else addresses; or else codes; or else names."""
+    table = form.table
+    if form.having("id"):
+        return
+    free = [j for j in form.free() if not table.columns[j].mostly(_DATE.search)]
+    varied = [j for j in free if len(table.columns[j].values) > len(table) / 5]
+    varied = [j for j in varied if not holds_scores(form, j) and table.columns[j].sample]
+    coded = [j for j in varied if table.columns[j].mostly(re.compile(r"\S*\d\S*").fullmatch)]
+    for found in (
+        [j for j in varied if same(table.names[j]) == "id"],
+        [j for j in coded if "id" in words(table.names[j])][:1],
+        [j for j in varied if table.columns[j].mostly(lambda text: "@" in text)],
+        # A column that only counts the rows would hide that a candidate is there twice.
+        sorted(coded, key=lambda j: table.columns[j].sample[0] in ("0", "1")),
+    ):
+        if found:
+            form.assign(found[0], "id", "proved by its cells")
+            return
+    names = [
+        j for j in free if table.columns[j].share(lambda t: len(t) > 1 and t[0].isalpha()) > 0.9
+    ]
+    for columns in (names[:1], names[:2]):
+        pairs = set(zip(*(table.columns[j].take(form.sampled).codes for j in columns), strict=True))
+        if len(pairs) > (0.98 if columns != names[:2] else 0.6) * len(table.lines[form.sampled]):
+            for j in columns:
+                form.assign(j, "id", _BY_NAME)
+            return
+
+
+def people_of(form: Form, scores: Scores) -> pd.DataFrame:
+    """One row for each of the table's: id, total, anchor, any group, and why it is not used."""
+    table = form.table
+    ids = [table.columns[entry.column].text for entry in form.having("id")]
+    known = {"id": ids[0] + " " + ids[1] if len(ids) > 1 else ids[0] if ids else ""}
+    with form.asking():
+        known |= _groups(form)
+    index = pd.Index(table.lines, name="line")
+    people = pd.DataFrame(known, index, dtype=object).assign(
+        total=scores.total, anchor=scores.anchor
+    )
+    absent = _absentees(form, scores)
+    people.loc[absent, ["total", "anchor"]] = np.nan
+    no_total, no_anchor = people[["total", "anchor"]].isna().to_numpy().T
+    no_anchor = no_anchor & (form.options.anchor != "none")
+    reasons = {
+        "absent": absent,
+        "no scores": no_total & (no_anchor | (form.options.anchor == "none")),
+        "no total score": no_total,
+        "no anchor score": no_anchor,
+    }
+    with form.asking():
+        reasons[OTHER_ATTEMPT] = _surplus_attempts(form, people)
+    with form.asking():
+        reasons[NOT_SAMPLED] = _outside_the_sample(form)
+    order = sorted(reasons, key=lambda reason: reason != OTHER_ATTEMPT)
+    codes = np.select([reasons[reason] for reason in order], range(1, len(order) + 1))
+    for code in np.unique(codes[codes > 0]):
+        table.account_for(table.lines[codes == code], order[code - 1])
+    people["reason"] = pd.Series(np.array(["", *order], dtype=object)[codes], index, dtype=object)
+    return people
+
+
+def _groups(form: Form) -> dict[str, Array]:
+    if (cells := form.cells("group")) is None:
+        return {}
+    labels = cells.rewritten(lambda text: "" if is_blank(text) else text)
+    if len(labels.distinct) > min(MAX_GROUPS, len(form.table) / 2) or "@" in "".join(
+        labels.distinct
+    ):
+        raise InputError(
+            form.options.as_given("group_column"),
+            f" has {len(labels.distinct):,} different values and may identify people. Choose a "
+            f"column of at most {MAX_GROUPS} subgroups.",
+        )
+    return {"group": labels.text}
+
+
+def _outside_the_sample(form: Form) -> Array:
+    outside, given = np.zeros(len(form.table), dtype=bool), form.options.as_given("equate_on")
+    for name, allowed in (form.options.equate_on or {}).items():
+        cells = form.table.columns[form.table.find(name, given.name)]
+        for value in allowed or [""]:
+            if not any(map(among([value]), cells.distinct)):
+                found = listed(cells.distinct) if len(cells.distinct) <= 12 else "many values"
+                raise InputError(given, f" asks for {value!r} in {name!r}, which has {found}.")
+        outside |= ~cells.map(among(allowed))
+    return outside
+
+
+def _marked(form: Form, rows: Array, among_rows: Array) -> str:
+    """A sentence, if a column of a few labels sets exactly these rows apart from the others."""
+    for entry in form.having("ignore") if rows.any() else ():
+        cells = form.table.columns[entry.column]
+        if len(cells.values) <= min(15, len(rows) / 3) and not holds_scores(form, entry.column):
+            own = np.setdiff1d(cells.codes[rows], cells.codes[among_rows & ~rows])
+            if (among_rows & ~rows).any() and np.isin(cells.codes[rows], own).mean() > 0.5:
+                return f" {form.table.label(entry.column)!r} also sets them apart."
+    return ""
+
+
+def _absentees(form: Form, scores: Scores) -> Array:
+    """The zeros that stand for an absence. Doubtful zeros and blanks become questions."""
+    table, options, sat = form.table, form.options, ~np.isnan(scores.total)
+    earned = scores.total - sum(entry.points for entry in form.first_version("credited"))
+    zero = (np.abs(earned) < 1e-9) & ~(scores.anchor > 0)
+    absent = zero & (options.zeros == "absent")
+    for entry in form.having("ignore") if zero.any() else ():
+        absent[zero] |= table.columns[entry.column].take(zero).map(form.is_absent)
+    zero &= ~absent
+    if not form.settled:
+        return absent
+    doubted = zero.any() and not options.zeros and form.layout not in ("moodle", "canvas", "counts")
+    if doubted and (
+        (marked := _marked(form, zero, sat & ~absent)) or _stand_apart(earned[sat & ~absent])
+    ):
+        form.ask(
+            f"The total is 0 in {on_lines(table.lines[zero])}, which is unlike the other "
+            f"scores.{marked} If these candidates were absent, give ",
+            *(form.setting("zeros", "absent"), "; if not, ", form.setting("zeros", "earned"), "."),
+        )
+    if scores.blanks is not None and not options.blanks:
+        _ask_about_blanks(form, np.where(sat & ~absent, scores.blanks, 0), sat & ~absent)
+    return absent
+
+
+def _stand_apart(totals: Array) -> bool:
+    """Whether there are far more zeros than scores just above them."""
+    gap = np.diff(np.unique(totals.round(6))).min(initial=totals.max()) or 1
+    counts = np.bincount(np.rint(totals / gap).astype(int), minlength=4)
+    low = counts[1 : len(counts) // 4].sum()
+    heaped = counts[0] >= 2 + min(counts[1:4].sum(), 1 + 2 * counts[1:3].max())
+    alone = low + counts[1:4].sum() == 0
+    return len(counts) > 10 and (alone or (heaped and low <= counts[1:].sum() / 3))
+
+
+def _ask_about_blanks(form: Form, blanks: Array, sat: Array) -> None:
+    """A few scattered blanks are omitted items. Anything else may be unmarked, or not given."""
+    size = len(form.first_version("anchor", "scored"))
+    counts = np.bincount(blanks, minlength=size + 2)
+    heaps = [
+        k
+        for k in range(max(size // 4, 2), size)
+        if counts[k] >= 3 + 2 * (counts[k - 1] + counts[k + 1])
+    ]
+    rows, marked = np.isin(blanks, heaps) if heaps else blanks > 0, _marked(form, blanks > 0, sat)
+    columns = [form.table.columns[entry.column] for entry in form.having("anchor", "scored")]
+    emptiest = (
+        max(cells.take(form.sampled).map(is_blank).mean() for cells in columns) if rows.any() else 0
+    )
+    many = blanks.sum() > 0.1 * size * sat.sum() or emptiest > 0.5 + (~sat).mean()
+    # Canvas and Gradescope write 0 for an omitted question.
+    platform = any(entry.number for entry in form.items)
+    if rows.any() and (heaps or marked or many or platform):
+        form.ask(
+            f"Items are blank in {on_lines(form.table.lines[rows])}, in a way that omitting does "
+            f"not explain.{marked} If they are unmarked or were missed through absence, ",
+            *(form.setting("blanks", "absent"), " leaves these candidates without a result. "),
+            *("If they were omitted, give ", form.setting("blanks", "zero"), "; if questions "),
+            *("were drawn at random, ", form.setting("blanks", "not_given"), "."),
+        )
+
+
+def _surplus_attempts(form: Form, people: pd.DataFrame) -> Array:
+    """All but one row for each identifier. A row without scores is no attempt."""
+    wanted, surplus = form.options.attempts, np.zeros(len(people), dtype=bool)
+    if not (entries := form.having("id")) or wanted == "all":
+        return surplus
+    cells = form.cells("id") if len(entries) == 1 else Cells.of(people["id"].to_numpy())
+    assert cells is not None
+    who = cells.rewritten(str.lower) if cells.mostly(lambda text: "@" in text) else cells
+    sat = who.filled & people["total"].notna().to_numpy()
+    sat[sat] = np.bincount(who.codes[sat])[who.codes[sat]] > 1
+    sat[sat] = ~who.take(sat).map(is_blank)
+    if not (rows := np.flatnonzero(sat)).size:
+        return surplus
+    if wanted is None or entries[0].basis == _BY_NAME:
+        name = form.labels(entry.column for entry in entries)
+        example = form.table.lines[who.codes == who.codes[rows[0]]]
+        confirm = " and confirm the identifier with ", form.setting("id_column")
+        raise InputError(
+            f"Some identifiers ({name}) occur more than once, as in {on_lines(example)}. For "
+            "repeated attempts, give ",
+            *(form.setting("attempts", "first"), " (or last, or best)"),
+            *(confirm if entries[0].basis == _BY_NAME else ()),
+            *(". If they are different people, give ", form.setting("attempts", "all")),
+            *(", or name a better column with ", form.setting("id_column"), "."),
+        )
+    order = -people["total"].to_numpy()[rows] if wanted == "best" else _order(form, who, rows)
+    rows = rows[np.argsort(order, kind="stable")]
+    surplus[rows] = pd.Series(who.codes[rows]).duplicated("last" if wanted == "last" else "first")
+    return surplus
+
+
+def _order(form: Form, who: Cells, rows: Array) -> Array:
+    """Numbers that put each candidate's attempts in order: their own, or their dates'."""
+    if form.options.attempt_column == "line":
+        return rows
+    declared, person = form.having("attempt"), who.codes[rows]
+    others = [form.table.columns[entry.column] for entry in declared or form.having("ignore")]
+    for cells in (cells for cells in others if cells.mostly(is_number)):
+        numbers = pd.Series(cells.numbers()[rows])
+        places = numbers.groupby(person).rank()
+        if (places % 1 == 0).all() and (declared or (numbers == places).mean() > 0.8):
+            return numbers.to_numpy()
+    dated = [cells for cells in others if cells.mostly(_DATE.search)]
+    if not dated and not declared:
+        form.note("attempts_in_file_order", "attempts were taken to be listed from first to last.")
+        return rows
+    for cells in dated[:1]:
+        texts = pd.Series(cells.text[rows], dtype=object)
+        # Attempts within one month need no knowledge of what the month is called.
+        month = texts.str.extract(r"\d\W+([^\W\d]{3,})\W+\d{4}")[0]
+        if month.notna().all() and (month.groupby(person).nunique() == 1).all():
+            texts = texts.str.replace(
+                r"^\D*(\d+)\W+[^\W\d]{3,}\W+(\d{4})\D*", r"\1 Jan \2 ", regex=True
+            )
+        with warnings.catch_warnings(action="ignore"):
+            ways = [
+                pd.to_datetime(texts, format="mixed", dayfirst=first, errors="coerce", utc=True)
+                for first in (False, not texts[0][:4].isdecimal())
+            ]
+        ranks = [way.groupby(person).rank() for way in ways]
+        if (ranks[0] == ranks[1]).all() and (ranks[0] % 1 == 0).all():
+            return ranks[0].to_numpy()
+    raise InputError(
+        "The order of the attempts is unclear: their dates or numbers cannot be read, or are "
+        "equal. Name a column that numbers them with ",
+        *(form.setting("attempt_column"), ". If the file lists them from first to last, give "),
+        *(form.setting("attempt_column", "line"), "."),
+    )

@@ -1,0 +1,219 @@
+"""The one scoring function: from a form's table and sheet to its candidates' scores."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from equate_lib._util.arrays import Array
+from equate_lib._util.text import listed
+from equate_lib.data.scores import MAX_STEPS, OFF_STEP
+from equate_lib.errors import Setting
+from equate_lib.reading.cells import is_blank, is_number, on_lines, same, value_of
+from equate_lib.reading.form import COUNTED, Entry, Form
+from equate_lib.reading.platforms import ROUNDING
+from equate_lib.reading.worths import in_total
+
+# A cell is a whole number of steps, or one of these.
+BLANK, OMITTED, ABSENT, NO_SCORE, OUTSIDE, BETWEEN = range(-1, -7, -1)
+
+
+@dataclass(eq=False)
+class Scores:
+    """Each row's scores, with NaN where it has none.
+
+    Attributes:
+        tops: What the total and the anchor are out of, if the items show it.
+        blanks: How many counted items were left blank.
+        steps: The counted items' scores in steps (J, N), unless only totals can be used.
+        omitted: How many responses were missing, and scored 0.
+        grade: How much of the file's own total one point makes, if not 1.
+    """
+
+    total: Array
+    anchor: Array
+    tops: tuple[float, float] = (np.nan, np.nan)
+    blanks: Array | None = None
+    steps: Array | None = None
+    omitted: int = 0
+    grade: float | None = None
+
+
+def by_row(form: Form, entry: Entry, read: Callable[[Entry, str], object], dtype: type) -> Array:
+    """What `read` makes of each row's cell for one item, whichever version the row took."""
+    result = form.table.columns[entry.column].map(partial(read, entry), dtype)
+    for twin in form.items if entry.version else ():
+        if twin is not entry and same(twin.item) == same(entry.item):
+            took = form.cells("version").map(lambda t, v=twin.version: value_of(t) == value_of(v))  # type: ignore[misc,union-attr]
+            result[took] = form.table.columns[twin.column].map(partial(read, twin), dtype)[took]
+    return result
+
+
+def _in_steps(form: Form, step: float, entry: Entry, text: str) -> int:
+    if form.is_blank(text):
+        declared = not is_blank(text) or form.layout == "moodle"
+        return ABSENT if form.is_absent(text) else OMITTED if declared else BLANK
+    if (mark := form.mark(text, entry)) is None:
+        return NO_SCORE
+    steps = mark * entry.weight / step
+    slack = ROUNDING * entry.weight / step if form.layout in ("moodle", "canvas") else OFF_STEP
+    if not 0 <= steps <= min((entry.max or np.inf) * entry.weight / step, MAX_STEPS) + slack:
+        return OUTSIDE
+    return BETWEEN if abs(steps - round(steps)) > slack else round(steps)
+
+
+def score(form: Form, step: float, paired: bool) -> Scores:
+    """Score every row by the sheet. Each cell that is not a score becomes a question."""
+    faults: dict[int, list[tuple[Entry, Array]]] = {}
+
+    def column(entry: Entry) -> Array:
+        steps = by_row(form, entry, partial(_in_steps, form, step), np.int16)
+        for fault in np.unique(steps[steps <= NO_SCORE]):
+            faults.setdefault(fault, []).append((entry, np.flatnonzero(steps == fault)))
+        return steps
+
+    def stated(role: str) -> Array:
+        steps = next(map(column, form.having(role)), np.full(len(form.table), BLANK))
+        return np.where(steps < 0, np.nan, steps * step)
+
+    if form.items:
+        scores = _add_up(form, step, column)
+        if form.options.total_from == "file":
+            scores.total, scores.steps = stated("total"), None
+    else:
+        scores = Scores(stated("total"), stated("anchor_total"))
+    for fault, places in faults.items():
+        _ask_about_cells(form, fault, places, step)
+    if form.items and form.settled and paired and not faults and not form.options.total_from:
+        _check_totals(form, scores, step)
+    return scores
+
+
+def _add_up(form: Form, step: float, column: Callable[[Entry], Array]) -> Scores:
+    items, rows = [e for e in form.first_version(*COUNTED) if not e.open], len(form.table)
+    small = max((entry.points for entry in items), default=0) / step < 127
+    steps = np.empty((len(items), rows), np.int8 if small else np.int16)
+    parts = in_total(form), form.first_version("anchor")
+    sums, given, blanks = (
+        np.zeros((2, rows), np.int32),
+        np.zeros((2, rows), np.int32),
+        np.zeros(rows, np.int16),
+    )
+    omitted = np.zeros(rows, np.int16)
+    answered, absent = np.zeros((2, 2, rows), dtype=bool)
+    no_result = (ABSENT, BLANK) if form.options.blanks == "absent" else (ABSENT, ABSENT)
+    for k, entry in enumerate(items):
+        cells, full = column(entry), np.int16(round(entry.points / step))
+        steps[k] = full if entry.role == "credited" else np.maximum(cells, 0)
+        blanks += (cells == BLANK) & (entry.role != "credited")
+        omitted += cells < 0
+        for p in (p for p, part in enumerate(parts) if entry in part):
+            sums[p] += steps[k]
+            given[p] += full * (cells != BLANK)
+            answered[p] |= cells >= 0
+            absent[p] |= ((cells == no_result[0]) | (cells == no_result[1])) & (
+                entry.role != "credited"
+            )
+    if form.options.anchor != "external":
+        answered[1], absent[1] = answered[0], absent[0]
+    # In Moodle only finished attempts remain, and one without answers has earned its zero.
+    scored = (answered | (form.layout == "moodle")) & ~absent
+    total, anchor = np.where(scored, sums * step, np.nan)
+    tops = [round(sum(entry.points for entry in part), 4) or np.nan for part in parts]
+    scores = Scores(total, anchor, (tops[0], tops[1]), blanks, steps, int(omitted[scored[0]].sum()))
+    if form.options.blanks == "not_given":
+        possible = [np.unique(own[scored[0]]) * step for own in given]
+        if len(possible[0]) > 1 or (
+            blanks.any() and possible[1].tolist() != [tops[1] if parts[1] else 0]
+        ):
+            cause = (
+                " needs every candidate to have had the whole anchor, and as many points in all."
+            )
+            form.ask(form.setting("blanks", "not_given"), cause)
+        return Scores(total, anchor, (possible[0].max(initial=0), tops[1]))
+    return scores
+
+
+def _ask_about_cells(
+    form: Form, fault: int, places: list[tuple[Entry, Array]], step: float
+) -> None:
+    table, (entry, rows) = form.table, places[0]
+    text = table.row(rows[0])[entry.column]
+    # A cell is quoted only if it cannot be somebody's name.
+    cells = table.columns[entry.column]
+    short = len(text) < 13 and not re.search(r"[A-Z][a-z]{2}|@", text) and cells.mostly(is_number)
+    quoted = (
+        is_number(text) or short or (cells.take(rows).text == text).sum() > max(2, len(rows) / 2)
+    )
+    where = f"{table.label(entry.column)!r} in {on_lines(table.lines[rows])}" + f" ({text})" * bool(
+        quoted
+    )
+    if len(places) > 1:
+        where += f", and also {listed(table.label(own.column) for own, _ in places[1:])}"
+    code = text if quoted and "," not in text else ""
+    codes = (
+        "If it is a code for no answer, give ",
+        form.setting("missing", code),
+        "; if such a candidate has no result, ",
+        form.setting("absent", code),
+        ".",
+    )
+    if fault == BETWEEN:
+        advice = (
+            "Correct it, or declare finer scores, as in ",
+            Setting("step", f"{step / 2:g}"),
+            ".",
+        )
+        form.ask(f"A score is not a multiple of {step:g}: {where}. ", *advice)
+    elif fault == OUTSIDE:
+        top = f"{entry.max:g}" if entry.max else f"the limit of {MAX_STEPS} steps"
+        form.ask(f"A score is outside 0 to {top}: {where}. Correct it or the maximum. ", *codes)
+    elif text.startswith("#"):
+        form.ask(
+            f"A cell is an error, or a formula with no stored value: {where}. Open the workbook, "
+            "correct any errors and save it again."
+        )
+    else:
+        form.ask(f"A cell is not a score: {where}. Correct it, or finish the marking. ", *codes)
+
+
+def _check_totals(form: Form, scores: Scores, step: float) -> None:
+    """The file's own totals must be the sums of its items, before or after the sheet's changes."""
+    table, external = form.table, form.options.anchor == "external"
+    slack = 0.011 + ROUNDING * len(form.items) * (form.layout in ("moodle", "canvas"))
+    for entry in form.having("total", "anchor_total"):
+        stated = by_row(form, entry, lambda e, text: form.mark(text, e), float)
+        ours, part = scores.anchor, form.first_version("anchor")
+        if entry.role == "total":
+            ours, part = scores.total, [e for e in form.sheet if e.item and not e.version]
+            part = [e for e in part if not (external and e.role == "anchor")]
+        if part and (wrong := np.abs(stated - ours) > slack).any():
+            marks = (by_row(form, e, lambda e, text: form.mark(text, e) or 0, float) for e in part)
+            plain = sum(marks) + 0 * ours
+            scale = np.nansum(stated + 0 * ours) / max(np.nansum(ours + 0 * stated), step)
+            if not (np.abs(stated - plain) > slack).any():
+                rescaled = form.layout == "moodle" and any(e.weight != 1 for e in part)
+                scores.grade = (entry.max or 0) / scores.tops[0] if rescaled else None
+            elif (
+                abs(scale - 1) > 0.1
+                and not (np.abs(stated - scale * ours) > 0.45 * scale * step).any()
+            ):
+                scores.grade = round(scale * scores.tops[0]) / scores.tops[0]
+            else:
+                row, name = wrong.argmax(), table.label(entry.column)
+                within = external and np.mean(np.abs(stated - ours - scores.anchor) < slack) > 0.9
+                cause = "It counts the anchor; if results do, give ", Setting("anchor", "internal")
+                form.ask(
+                    f"{name!r} is not the sum of its items in {on_lines(table.lines[wrong])} "
+                    f"(there {stated[row]:g} against {ours[row]:g}). ",
+                    *(cause if within else ("Check the items, their worths and any key",)),
+                    *(". If the sums hold, give ", form.setting("total_from", "items")),
+                    *(
+                        ("; if the file's totals do, ", form.setting("total_from", "file"))
+                        if entry.role == "total"
+                        else ()
+                    ),
+                    ".",
+                )
