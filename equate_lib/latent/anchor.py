@@ -11,7 +11,7 @@ from equate_lib.data.shorter_anchor import FEWEST_ANCHOR_ITEMS, with_anchor
 from equate_lib.latent.item_changes import ItemChanges
 from equate_lib.latent.lattice import Lattice
 from equate_lib.latent.score_model import ScoreModel
-from equate_lib.latent.shifts import Shifts, expected_spread
+from equate_lib.latent.shifts import Shifts
 
 _ROUNDS = 3
 _DOUBTFUL = 0.2
@@ -19,7 +19,10 @@ _DOUBTFUL = 0.2
 _USUAL_DAMPING = 0.8
 # The SD of the shift of partial-credit items against right-or-wrong ones, in log odds, between
 # groups one SD apart. It rests on one school-leaving exam.
-_FORMAT_SHIFT = 0.3
+_FORMAT_SHIFT = 0.45
+# Without responses the spread is assumed: (between like groups, growth with the squared gap, most).
+# Real groups' spreads ran from 0.1 at a gap of 0.3 SD to 0.7 at 1.4.
+_ASSUMED_SPREAD = (0.12, 0.35, 1.2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,8 @@ class AnchorFit:
 
 def link_sd_from_totals(data: NeatData) -> float:
     """`AnchorFit.link_sd` without responses, from the spread that is usual at the groups' gap."""
-    spread = expected_spread(_gap(data))
+    least, growth, most = _ASSUMED_SPREAD
+    spread = min(float(np.hypot(least, growth * _gap(data) ** 2)), most)
     _, unseen, anchor = score_model(data).single_items
     return _USUAL_DAMPING * spread * _own_share(data) * float(np.sqrt(1 / anchor + 1 / unseen))
 

@@ -30,6 +30,7 @@ _LEAST_INFORMATION = 1e-3
 _USUAL_DEPENDENCE, _CHANGE_IN_DEPENDENCE = 0.06, 0.02
 # Those who saw the items rise to higher bands, which hides a part of the covariance: mean and SD.
 _SHOWN, _SHOWN_SD = 0.75, 0.25
+_MEDIAN_SQUARE = 0.455  # of a standard normal variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +127,9 @@ def _together(x: _Bands, y: _Bands) -> Array:
     credit = 1 / (1 + y.noise / (_USUAL_DEPENDENCE**2 * scale + 1e-12))
     excess = x.covariance - credit * y.covariance
     noise = x.noise + credit * y.noise + _CHANGE_IN_DEPENDENCE**2 * scale
+    # Where all the pairs differ by more than that, as in a group from a few classes, allow for it.
+    if (pairs := (excess**2 / noise)[np.triu_indices(len(scale), 1)]).size:
+        noise *= max(float(np.median(pairs)) / _MEDIAN_SQUARE, 1)
     induced = np.multiply.outer(LEAKED_TO / (1 - LEAKED_TO), x.lost)
     wider = noise + (_SHOWN_SD * induced) ** 2
     squares = excess**2 / noise - (excess - _SHOWN * induced) ** 2 / wider

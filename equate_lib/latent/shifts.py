@@ -82,11 +82,6 @@ class Shifts:
         return self.changes.estimates[0] - self.centre
 
 
-def expected_spread(gap: float) -> float:
-    """The spread to expect between groups that are `gap` SDs apart, with no responses to go by."""
-    return float(_spread_prior(gap) @ _SPREADS)
-
-
 def _spread(changes: ItemChanges, sound: Array, gap: float) -> float:
     """By restricted likelihood from the shifts alone: steady slopes must not narrow intervals."""
     shifts, variances = changes.estimates[0], changes.variances[0] + _SPREADS[:, None] ** 2

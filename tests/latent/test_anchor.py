@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import equate_lib as eq
@@ -51,3 +52,26 @@ def test_two_drifted_items_no_longer_pass_twenty_more_candidates(inputs, tmp_pat
     assert (result.set_aside, cut.new_cut, cut.passed) == (("A1", "A2"), 24, 260)
     result.save(tmp_path / "table.json")
     assert list(eq.Conversion.load(tmp_path / "table.json").details["set_aside"]) == ["A1", "A2"]
+
+
+def test_a_group_whose_items_all_go_together_oddly_is_not_taken_for_a_leak():
+    # Sixty real students, drawn over and over, have quirks far beyond a sample of 1,000.
+    booklet = eq.datasets.pisa_responses()[6]
+    few = eq.datasets.pisa_students()[6]["language"] != "English"
+    # Taking all their covariances at face value would set aside 21 of the 96 items.
+    tests = (eq.pseudo_test(booklet, unique_items=20, groups=few, rng=seed) for seed in range(8))
+    assert sum(len(AnchorFit.of(test.sample(1000, rng=1)).set_aside) for test in tests) < 12
+
+
+def test_two_easy_items_known_to_the_same_people_give_each_other_away(two_forms):
+    data = two_forms(1500)
+    x, y = (pd.DataFrame(f.responses, columns=f.names) for f in (data.x_items, data.y_items))
+    chances = []
+    one, other = np.arange(1500) % 4, np.arange(1500) // 4 % 4
+    for saw in (np.c_[one, one], np.c_[one, other]):
+        leaked = x.copy()
+        leaked[["v9", "v10"]] = np.where(saw == 0, 1, x[["v9", "v10"]])
+        fit = AnchorFit.of(eq.NeatData.from_responses(leaked, y, anchor="external"))
+        chances.append(fit.shifts.faulty[9:11].min())
+    same_people, different_people = chances
+    assert different_people < 0.95 < 0.999 < same_people

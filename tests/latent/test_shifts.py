@@ -5,7 +5,7 @@ import pytest
 from scipy.special import ndtri
 
 from equate_lib.latent.item_changes import LEAKED_TO, ItemChanges
-from equate_lib.latent.shifts import Shifts, expected_spread
+from equate_lib.latent.shifts import Shifts
 
 NORMAL = ndtri((np.arange(20) + 0.5) / 20)
 
@@ -29,7 +29,3 @@ def test_one_shift_is_a_fault_among_steady_items_and_ordinary_among_loose_ones()
     assert steady.faulty[1:].max() < 0.1
     assert steady.centre == pytest.approx(0.25, abs=0.01)
     assert loose.faulty.max() < 0.3
-
-
-def test_a_wider_gap_leads_one_to_expect_a_wider_spread():
-    assert expected_spread(0) < expected_spread(0.8) == expected_spread(-0.8) < expected_spread(1.5)
