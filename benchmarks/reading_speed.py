@@ -16,23 +16,23 @@ import pandas as pd
 
 import equate_lib as eq
 
-ROWS = 1_000_000
+ROWS, ITEMS = 1_000_000, 100
 
 
 def write(path: Path, layout: str, rows: int, prefix: str) -> None:
-    """Synthetic responses to 40 items, 12 of them the anchor, with 2% omitted."""
+    """Synthetic responses, 12 of the items being the anchor, with 2% omitted."""
     rng = np.random.default_rng(1)
-    names = [f"A{j}" if j < 12 else f"{prefix}{j}" for j in range(40)]
-    people = rows // 40 if layout == "long" else rows
+    names = [f"A{j}" if j < 12 else f"{prefix}{j}" for j in range(ITEMS)]
+    people = rows // ITEMS if layout == "long" else rows
     chance = 1 / (1 + np.exp(-rng.normal(size=(people, 1))))
-    right = (rng.random((people, 40), dtype=np.float32) < chance).astype(np.uint8)
+    right = (rng.random((people, ITEMS), dtype=np.float32) < chance).astype(np.uint8)
     ids = [f"C{n:07}" for n in range(people)]
     if layout == "scores":
         columns = {"id": ids, "total": right.sum(axis=1), "anchor": right[:, :12].sum(axis=1)}
     elif layout == "long":
-        columns = {"id": np.repeat(ids, 40), "item": names * people, "score": right.ravel()}
+        columns = {"id": np.repeat(ids, ITEMS), "item": names * people, "score": right.ravel()}
     else:
-        cells = np.full((people, 80), ord(","), np.uint8)
+        cells = np.full((people, 2 * ITEMS), ord(","), np.uint8)
         omitted = rng.random(right.shape, dtype=np.float32) < 0.02
         cells[:, 1::2] = np.where(omitted, ord("-"), right + ord("0"))
         lines = (who + row.tobytes().decode() for who, row in zip(ids, cells, strict=True))
@@ -43,7 +43,7 @@ def write(path: Path, layout: str, rows: int, prefix: str) -> None:
 
 def measure(layout: str, new: Path, old: Path) -> None:
     start = time.process_time()
-    eq.read_neat(new, old, anchor="internal", max_scores=(40, 40, 12))
+    eq.read_neat(new, old, anchor="internal", max_scores=(ITEMS, ITEMS, 12))
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
@@ -59,7 +59,7 @@ if __name__ == "__main__":
             # Each step has a process of its own, so that the peak is the reader's alone.
             for step in [
                 partial(write, new, layout, ROWS, "N"),
-                partial(write, old, layout, 4000, "O"),
+                partial(write, old, layout, 10_000, "O"),
                 partial(measure, layout, new, old),
             ]:
                 process = multiprocessing.Process(target=step)

@@ -16,8 +16,6 @@ from equate_lib.data.scores import (
     check_step,
     code_notes,
     complete_rows,
-    inferred_scales_note,
-    resolve_scales,
     steps_in_scales,
     tabulate,
     to_steps,
@@ -36,19 +34,15 @@ def neat(x: Columns, y: Columns, anchor: str, max_scores: Any, step: float, miss
         complete_rows(form, {"total score": totals, "anchor score": anchors}, missing)
         for form, (totals, anchors) in (("X", x), ("Y", y))
     )
-    observed = {"X": [on_x[0]], "Y": [on_y[0]], "the anchor": [on_x[1], on_y[1]]}
-    x_top, y_top, v_top = resolve_scales(observed, max_scores, step)
+    x_top, y_top, v_top = steps_in_scales(max_scores, ["X", "Y", "the anchor"], step)
     tables = []
     for form, (totals, anchors), top in (("X", on_x, x_top), ("Y", on_y, y_top)):
         t = to_steps(totals, f"Form {form}'s total score", top, step)
         v = to_steps(anchors, f"Form {form}'s anchor score", v_top, step)
         if anchor == "internal":
-            if max_scores is None:
-                # The points outside the anchor also show how long the form must be.
-                top = max(top, int((t - v).max()) + v_top)
             check_internal(form, t, v, totals.index, (top, v_top), step)
         tables.append(tabulate(t, v, (top + 1, v_top + 1)))
-    fields = _fields(tables, "neat", anchor, step, inferred=max_scores is None)
+    fields = _fields(tables, "neat", anchor, step)
     return _with_rows(fields, (x_rows, y_rows), missing)
 
 
@@ -56,25 +50,25 @@ def random_groups(x_total: Any, y_total: Any, max_scores: Any, step: float, miss
     step = check_step(step)
     (x,), x_rows = complete_rows("X", {"total score": x_total}, missing)
     (y,), y_rows = complete_rows("Y", {"total score": y_total}, missing)
-    tops = resolve_scales({"X": [x], "Y": [y]}, max_scores, step)
+    tops = steps_in_scales(max_scores, ["X", "Y"], step)
     tables = [
         np.bincount(to_steps(s, f"Form {form}'s total score", top, step), None, top + 1)[:, None]
         for form, s, top in zip("XY", (x, y), tops, strict=True)
     ]
-    fields = _fields(tables, "random_groups", "none", step, inferred=max_scores is None)
+    fields = _fields(tables, "random_groups", "none", step)
     return _with_rows(fields, (x_rows, y_rows), missing)
 
 
 def single_group(x_total: Any, y_total: Any, max_scores: Any, step: float, missing: Any) -> Fields:
     step = check_step(step)
     (x, y), rows = complete_rows("X", {"score on X": x_total, "score on Y": y_total}, missing)
-    x_top, y_top = resolve_scales({"X": [x], "Y": [y]}, max_scores, step)
+    x_top, y_top = steps_in_scales(max_scores, ["X", "Y"], step)
     table = tabulate(
         to_steps(x, "The score on X", x_top, step),
         to_steps(y, "The score on Y", y_top, step),
         (x_top + 1, y_top + 1),
     )
-    fields = _fields([table, table.T], "single_group", "none", step, inferred=max_scores is None)
+    fields = _fields([table, table.T], "single_group", "none", step)
     return _with_rows(fields, (rows,), missing)
 
 
@@ -93,15 +87,14 @@ def from_counts(x: Any, y: Any, anchor: str, max_scores: Any, step: float) -> Fi
     step = check_step(step)
     names = ["X", "Y"] if anchor == "none" else ["X", "Y", "the anchor"]
     declared = None if max_scores is None else steps_in_scales(max_scores, names, step)
-    tables, inferred = [_counts("X", x), _counts("Y", y)], False
+    tables = [_counts("X", x), _counts("Y", y)]
     if any(_is_labelled(axis) for given in (x, y) for axis in getattr(given, "axes", ())):
         if any(table.ndim != len(names) - 1 for table in tables):
             raise InputError(
                 "Give two tables of total by anchor score or, with anchor='none', two lists."
             )
         places = [_places("X", x, step), _places("Y", y, step)]
-        tables = _spread_out(tables, places, declared, anchor, step)
-        inferred = declared is None
+        tables = _spread_out(tables, places, steps_in_scales(max_scores, names, step), step)
     if anchor == "none":
         tables = [table[..., None] for table in tables]
     design = "random_groups" if anchor == "none" else "neat"
@@ -113,23 +106,18 @@ def from_counts(x: Any, y: Any, anchor: str, max_scores: Any, step: float) -> Fi
         )
     if anchor == "internal":
         usability.check_internal_cells(tables[0], tables[1], step)
-    fields = _fields(tables, design, anchor, step, inferred=inferred)
+    fields = _fields(tables, design, anchor, step)
     fields["notes"] += _share_notes(tables)
     return fields
 
 
 def _spread_out(
-    tables: list[Array],
-    places: list[list[Array]],
-    declared: tuple[int, ...] | None,
-    anchor: str,
-    step: float,
+    tables: list[Array], places: list[list[Array]], tops: tuple[int, ...], step: float
 ) -> list[Array]:
     """Labelled counts on whole scales, with zeros for the scores that they omit."""
     reached = {"X": places[0][0].max(), "Y": places[1][0].max()}
-    if anchor != "none":
+    if len(tops) > 2:
         reached["the anchor"] = max(at[1].max() for at in places)
-    tops = declared or tuple(reached.values())
     for (name, highest), top in zip(reached.items(), tops, strict=True):
         if highest > top:
             raise InputError(
@@ -138,8 +126,6 @@ def _spread_out(
             )
     wholes = []
     for table, at, top in zip(tables, places, tops, strict=False):
-        if anchor == "internal" and declared is None:
-            top = max(top, np.subtract.outer(*at)[table > 0].max(initial=0) + tops[2])
         wholes.append(np.zeros([size + 1 for size in (top, *tops[2:])]))
         wholes[-1][np.ix_(*at)] = table
     return wholes
@@ -221,13 +207,9 @@ def _tops(tables: Sequence[Array], design: str) -> tuple[int, ...]:
     return (x, y, tables[0].shape[-1] - 1) if design == "neat" else (x, y)
 
 
-def _fields(
-    tables: Sequence[Array], design: str, anchor: str, step: float, *, inferred: bool = False
-) -> Fields:
-    maxima = [top * step for top in (*_tops(tables, design), 0)[:3]]
-    notes = (inferred_scales_note(maxima),) if inferred else ()
+def _fields(tables: Sequence[Array], design: str, anchor: str, step: float) -> Fields:
     counts = {"x_counts": tables[0], "y_counts": tables[1]}
-    return counts | {"design": design, "anchor": anchor, "step": step, "notes": notes}
+    return counts | {"design": design, "anchor": anchor, "step": step, "notes": ()}
 
 
 def _with_rows(fields: Fields, rows: tuple[RowAccount, ...], missing: Any) -> Fields:

@@ -98,8 +98,7 @@ class NeatData:
 
         Args:
             anchor: "internal" or "external".
-            max_scores: The most possible on X, Y and V. If left out they are inferred from the
-                highest scores, with a warning.
+            max_scores: The most possible on X, Y and V, which must be given.
             step: 0.5 for half points, and so on.
             missing: Codes that mean no score. Such examinees, like those with a blank, are left
                 out and counted.
@@ -132,8 +131,7 @@ class NeatData:
             anchor_items: The anchor's names, or a mapping from names on X to names on Y. By
                 default, the names that the frames share.
             item_max: What items are worth: one number, a mapping by name, or a pair of these for
-                X and Y. An undeclared item is worth 1, unless its scores plainly run higher,
-                which brings a warning.
+                X and Y. An undeclared item is worth 1.
             step: 0.5 for half points, and so on.
             missing: Codes that mean no answer.
         """

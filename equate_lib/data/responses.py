@@ -1,6 +1,5 @@
 """From two frames of item scores to checked `FormItems`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -18,21 +17,16 @@ from equate_lib.data.scores import (
     code_notes,
     keep_rows,
 )
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note, about_form
 
 Worth: TypeAlias = float | Mapping[Any, float] | pd.Series | None
 ItemMax: TypeAlias = Worth | tuple[Worth, Worth]
 
-# Undeclared items of several points must look like items, not like slips, codes or totals.
-_MOST_POINTS_INFERRED = 8
-_FEWEST_ABOVE_ONE = 3
 _DECLARE = (
     "; declare a code for no answer with missing=, an item's worth with item_max=, or half points "
     "with step="
 )
-# Columns of 0 and 1 that pass for items.
-_ABOUT_PEOPLE = "sex|gender|male|female|group|form|cohort|pass|passed|fail|failed|resit|repeater"
 
 
 @dataclass(frozen=True)
@@ -63,22 +57,25 @@ def score_forms(
     x, y, pairs, lost = _anchor_seen_by_both(x, y, given, anchor, anchor_items)
     on_x, on_y = tuple(pairs), tuple(pairs.values())
     notes += lost
-    notes += _near_namesakes(x, y) if anchor_items is None else counting_notes(given[0], on_x)
+    if anchor_items is None:
+        _refuse_near_namesakes(x, y)
+    else:
+        notes += counting_notes(given[0], on_x)
     if isinstance(item_max, Mapping | pd.Series):
-        notes += _doubtful_worth(x, y, pairs, declared[0])
+        _refuse_shared_worth(x, y, pairs, declared[0])
     forms, accounts = [], []
-    for k, (form, frame, own, other, theirs) in enumerate(
-        (("X", x, on_x, y, on_y), ("Y", y, on_y, x, on_x))
-    ):
-        twins = {name: other[twin] for name, twin in zip(own, theirs, strict=True)}
-        points, inferred = _points(form, frame, twins, declared[k], declared[1 - k], step)
+    for k, (form, frame, own, theirs) in enumerate((("X", x, on_x, on_y), ("Y", y, on_y, on_x))):
+        twins = {
+            a: declared[1 - k][b] for a, b in zip(own, theirs, strict=True) if b in declared[1 - k]
+        }
+        points = _points(form, frame, declared[k], twins, step)
         layout = FormItems.laid_out(list(frame.columns), own, anchor)
         if not layout.scored.size:
             raise InputError(f"Form {form} has no items besides its external anchor.")
         responses, account, omitted = _responses(form, frame, layout, anchor, points)
         forms.append(FormItems(layout.names, layout.anchor, layout.scored, points, responses))
         accounts.append(account)
-        notes += [*inferred, *omitted, *_not_items(form, layout.names)]
+        notes += omitted
     if any(note.code == "omitted_as_wrong" for note in notes):
         notes += code_notes(missing, max(items.points.max() for items in forms), "scored 0")
     return ScoredForms(forms[0], forms[1], (accounts[0], accounts[1]), tuple(notes))
@@ -122,21 +119,15 @@ def _anchor_seen_by_both(
     return x, y, pairs, [Note("anchor_items_unseen", message, "warning")]
 
 
-def _near_namesakes(x: pd.DataFrame, y: pd.DataFrame) -> tuple[Note, ...]:
+def _refuse_near_namesakes(x: pd.DataFrame, y: pd.DataFrame) -> None:
     on_y = {"".join(name.lower().split()): name for name in y if name not in x}
     alike = ((name, on_y.get("".join(name.lower().split()))) for name in x if name not in y)
-    pairs = [f"{name!r} and {twin!r}" for name, twin in alike if twin is not None]
-    message = (
-        f"Names that differ only in case or spaces were not taken for the anchor: {listed(pairs)}. "
-        "If they are common items, spell them alike."
-    )
-    return (Note("similar_item_names", message, "warning"),) if pairs else ()
-
-
-def _not_items(form: str, names: tuple[str, ...]) -> list[Note]:
-    doubtful = [name for name in names if re.fullmatch(_ABOUT_PEOPLE, name.strip().lower())]
-    message = f"{listed(doubtful)} was scored as an item. If it is not one, drop it."
-    return [about_form(form, Note("not_an_item", message, "warning"))] if doubtful else []
+    if pairs := [f"{name!r} and {twin!r}" for name, twin in alike if twin is not None]:
+        raise InputError(
+            f"Some names differ only in case or spaces: {listed(pairs)}. If they are common items, "
+            "spell them alike; if not, name the anchor with ",
+            *(Setting("anchor_items"), "."),
+        )
 
 
 def _declared_points(item_max: Any, names: list[list[str]], step: float) -> list[dict[str, float]]:
@@ -162,58 +153,32 @@ def _worth(item_max: Any, names: set[str], step: float) -> dict[str, float]:
     return {str(name): float(points) for name, points in given.items()}
 
 
-def _doubtful_worth(
+def _refuse_shared_worth(
     x: pd.DataFrame, y: pd.DataFrame, anchor: Mapping[str, str], declared: Mapping[str, float]
-) -> list[Note]:
-    """A warning if one name's worth went to two different items, and seems to suit only one."""
-    doubtful = [
-        name
-        for name, worth in declared.items()
-        if name in x and name in y and anchor.get(name) != name
-        if (x[name].max() < worth) != (y[name].max() < worth)
-    ]
-    message = (
-        f"item_max was applied to {listed(doubtful)} on both forms, but only one group reached it. "
-        "If the forms' items differ in worth, give item_max=({on X}, {on Y})."
-    )
-    return [Note("item_max_shared", message, "warning")] if doubtful else []
+) -> None:
+    """One name's worth may go to two different items, and suit only one."""
+    shared = [name for name in declared if name in x and name in y and anchor.get(name) != name]
+    if doubtful := [n for n in shared if (x[n].max() > 1) != (y[n].max() > 1)]:
+        raise InputError(
+            f"item_max names {listed(doubtful)}, which is a different item on each form, and only "
+            "one group scored above 1. Give each form its own: item_max=({on X}, {on Y})."
+        )
 
 
 def _points(
     form: str,
     frame: pd.DataFrame,
-    twins: Mapping[str, pd.Series],
-    declared: Mapping[str, float],
-    theirs: Mapping[str, float],
+    own: Mapping[str, float],
+    twins: Mapping[str, float],
     step: float,
-) -> tuple[Array, tuple[Note, ...]]:
-    """What each item is worth. `twins` and `theirs` are the other form's anchor and worths."""
-    points, inferred = [], []
-    for name, column in frame.items():
-        twin = twins.get(name)
-        if twin is not None and len({declared.get(name), theirs.get(twin.name)} - {None}) > 1:
-            raise InputError(f"item_max gives the anchor item {name!r} two different values.")
-        worth = declared.get(name, None if twin is None else theirs.get(twin.name))
-        if worth is None:
-            worth = _evident_points(column if twin is None else pd.concat([column, twin]))
-            inferred += [f"{name} ({worth:g})"] if worth > 1 else []
+) -> Array:
+    """What each item is worth: as declared here or for its twin in the anchor, or else 1."""
+    if unlike := [name for name in twins if own.get(name, twins[name]) != twins[name]]:
+        raise InputError(f"item_max gives the anchor item {unlike[0]!r} two different values.")
+    points = [own.get(name, twins.get(name, 1.0)) for name in frame]
+    for (_, column), worth in zip(frame.items(), points, strict=True):
         require_scores(column, f"Form {form}", worth, step, _DECLARE)
-        points.append(worth)
-    if not inferred:
-        return np.array(points), ()
-    message = (
-        f"items were taken to be worth their highest score: {listed(inferred)}. "
-        "If that is wrong, declare item_max, or a code for no answer with missing."
-    )
-    return np.array(points), (about_form(form, Note("item_max_inferred", message, "warning")),)
-
-
-def _evident_points(scores: pd.Series) -> float:
-    """An item's highest score if every whole score up to it occurs, and otherwise 1."""
-    top = float(scores.max())
-    if not 1 < top <= _MOST_POINTS_INFERRED or top % 1 or (scores > 1).sum() < _FEWEST_ABOVE_ONE:
-        return 1.0
-    return top if set(range(int(top) + 1)) <= set(scores.unique()) else 1.0
+    return np.array(points)
 
 
 def _responses(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 from equate_lib._util.validators import is_number, require_number
-from equate_lib.errors import InputError
+from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 
 MAX_STEPS = 500
@@ -20,8 +19,6 @@ MAX_STEPS = 500
 
 OFF_STEP = 1e-4
 """A score may miss its step by this share of one, as single-precision tenths do."""
-
-_MOST_CODES = 3
 
 
 @dataclass(frozen=True)
@@ -138,6 +135,11 @@ def score_points(size: int, step: float) -> Array:
 
 def steps_in_scales(max_scores: Any, names: Sequence[str], step: float) -> tuple[int, ...]:
     """Declared maximum scores as whole numbers of steps."""
+    if max_scores is None:
+        raise InputError(
+            "The highest score obtained does not show the most that was possible. Give ",
+            *(Setting("max_scores"), f" with the maxima in this order: {', '.join(names)}."),
+        )
     try:
         steps = np.asarray(max_scores, dtype=float) / step
     except (TypeError, ValueError):
@@ -199,42 +201,6 @@ def complete_rows(
     reasons |= {f"no {name}": absent for name, absent in zip(columns, blank, strict=True)}
     keep, account = keep_rows(form, series[0].index, reasons)
     return [column[keep] for column in series], account
-
-
-def resolve_scales(
-    observed: Mapping[str, Sequence[pd.Series]], max_scores: Any, step: float
-) -> tuple[int, ...]:
-    """Each scale's number of steps: as declared, or the highest obtained."""
-    if max_scores is not None:
-        return steps_in_scales(max_scores, list(observed), step)
-    tops = tuple(
-        max(int(to_steps(column, f"A score on {name}", None, step).max()) for column in columns)
-        for name, columns in observed.items()
-    )
-    for name, columns in observed.items():
-        highest = np.unique(np.concatenate(columns))[-_MOST_CODES - 1 :]
-        for below, above in pairwise(highest):
-            # A few values far above all others are codes for no score, not perfect scores.
-            if above <= 1.5 * below + 5 * step:
-                continue
-            for column in columns:
-                if 0 < (far := column > below).mean() < 0.5:
-                    raise InputError(
-                        f"A score on {name} stands far above all others (the next is {below:g}) in "
-                        f"{name_rows(column, far)}. Declare a code for no score with missing=, or "
-                        "the scale with max_scores=."
-                    )
-    return tuple(max(top, 1) for top in tops)
-
-
-def inferred_scales_note(max_scores: Sequence[float]) -> Note:
-    named = zip(("X", "Y", "anchor"), max_scores, strict=True)
-    listed = ", ".join(f"{name} {top:g}" for name, top in named if top)
-    message = (
-        f"The maximum scores were inferred from the scores obtained ({listed}). If more was "
-        "possible, declare max_scores: several methods depend on them."
-    )
-    return Note("max_scores_inferred", message, "warning")
 
 
 def impossible_cells(total: Array, anchor: Array, total_top: int, anchor_top: int) -> Array:

@@ -110,8 +110,7 @@ class OldScale:
         if abs(raw[0]) > TOLERANCE or abs(raw[-1] - y_max) > 1e-6:
             raise InputError(
                 f"The old table runs from {raw[0]:g} to {raw[-1]:g}, but the old form is scored "
-                f"from 0 to {y_max:g}. Give the whole table of the old form; if its maximum was "
-                "inferred, declare max_scores."
+                f"from 0 to {y_max:g}. Give the whole table of the old form."
             )
         if (falls := np.diff(scale, prepend=scale[0]) < -TOLERANCE).any():
             raise InputError(

@@ -199,16 +199,17 @@ def _pairs(forms: Sequence[Form]) -> tuple[list[tuple[Entry, Entry]], str]:
 def disagree(first: Array, second: Array) -> bool:
     """Whether two groups' shares of the marks (items, people) order the items quite differently.
 
-    A few drifting or miskeyed items do not move the median of the shifts, and a wrong pairing does.
+    Leaked or miskeyed items are few, or move one way. A wrong pairing moves many, and both ways.
     """
     if len(first) < 5 or min(first.shape[1], second.shape[1]) < 15:
         return False
     sizes = np.array([[first.shape[1]], [second.shape[1]]])
     shares = (np.array([first.sum(axis=1), second.sum(axis=1)]) + 0.5) / (sizes + 1)
     logits = np.log(shares / (1 - shares))
-    shifts = np.abs(logits[0] - logits[1] - np.median(logits[0] - logits[1]))
+    shifts = logits[0] - logits[1] - np.median(logits[0] - logits[1])
     errors = np.sqrt((1 / (sizes * shares * (1 - shares))).sum(axis=0))
-    return np.mean((shifts > 0.4) & (shifts > 2 * errors)) > 0.45 and correlation(*logits) < 0.5
+    up, down = (np.mean(sign * shifts > np.maximum(0.4, 2 * errors)) for sign in (1, -1))
+    return up + down > 1 / 3 and min(up, down) >= 0.1 and correlation(*logits) < 0.5
 
 
 def shares(form: Form, items: Sequence[Entry]) -> Array:

@@ -52,9 +52,8 @@ def test_crosstabs_are_read_by_their_labels(scores):
     )
     assert tucker(data) == TUCKER
     assert not data.notes
-    inferred = Data.from_counts(x, y, anchor="internal")
-    assert inferred.max_scores == Data.from_scores(*scores, anchor="internal").max_scores
-    assert "max_scores_inferred" in warned(inferred)
+    with pytest.raises(eq.InputError, match="max_scores="):
+        Data.from_counts(x, y, anchor="internal")
 
 
 def test_value_counts_are_read_by_their_labels():
@@ -81,11 +80,6 @@ def test_counts_that_do_not_fit_the_scale_are_refused(x, options, message):
 def test_shares_are_not_taken_for_counts():
     assert warned(Data.from_counts([0.2, 0.8], [30, 70], anchor="none")) == {"counts_are_shares"}
     assert not warned(Data.from_counts([20, 80], [30, 70], anchor="none"))
-
-
-def test_two_codes_do_not_hide_each_other():
-    with pytest.raises(eq.InputError, match=r"next is 12\) in row 5 \(98\), row 6 \(99\)"):
-        Data.from_random_groups([8, 9, 10, 11, 12, 98, 99], [8, 9, 10])
 
 
 @pytest.mark.parametrize(("code", "expected"), [(9, {"missing_code_on_scale"}), (99, set())])
@@ -119,12 +113,11 @@ def test_two_halves_of_one_matrix_keep_their_own_items(frames):
     assert Data.from_responses(both[:80], both[80:], anchor="external").max_scores == (14, 14, 6)
 
 
-def test_doubtful_columns_bring_warnings(frames, common):
+def test_names_that_are_nearly_alike_are_refused(frames, common):
     x, y = frames
     misspelt = x.rename(columns={common[0]: f"{common[0].swapcase()} "})
-    assert "similar_item_names" in warned(Data.from_responses(misspelt, y, anchor="external"))
-    with_sex = [frame.assign(Sex=np.arange(80) % 2) for frame in frames]
-    assert "not_an_item" in warned(Data.from_responses(*with_sex, anchor="internal"))
+    with pytest.raises(eq.InputError, match="differ only in case or spaces"):
+        Data.from_responses(misspelt, y, anchor="external")
 
 
 def test_positions_in_unnamed_items_are_said_to_count_from_zero(frames, kbneat):
@@ -147,7 +140,8 @@ def test_namesakes_can_differ_in_worth():
     apart = Data.from_responses(x, y, item_max=(pd.Series({"q3": 3}), 1), **options)
     assert apart.max_scores == (5, 3, 2)
     assert not warned(apart)
-    assert warned(Data.from_responses(x, y, item_max={"q3": 3}, **options)) == {"item_max_shared"}
+    with pytest.raises(eq.InputError, match="a different item on each form"):
+        Data.from_responses(x, y, item_max={"q3": 3}, **options)
 
 
 @pytest.mark.parametrize(

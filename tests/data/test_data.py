@@ -58,7 +58,6 @@ def test_tables_cover_the_declared_scales():
         ({"max_scores": (1000, 10, 4)}, "limit is 500"),
         ({"max_scores": (10.5, 10, 4)}, "multiple of the step"),
         ({"step": 0}, "above 0"),
-        ({"x_total": [3, 5, 6, 99], "max_scores": None}, r"far above.*row 3 \(99\)"),
         (
             {"x_total": pd.Series([3, 5, 6, 8]), "x_anchor": pd.Series([3, 2, 2, 1], [3, 2, 1, 0])},
             "different row labels",
@@ -89,11 +88,9 @@ def test_an_incomplete_examinee_is_left_out_of_everything_and_counted():
     assert "rows_left_out" in codes(eq.equate(data, "tucker_linear"))
 
 
-def test_inferred_maxima_are_announced():
-    data = from_scores(max_scores=None)
-    # X has up to 5 points outside an anchor of 4, although nobody scored 9.
-    assert data.max_scores == (9, 9, 4)
-    assert "max_scores_inferred" in codes(eq.equate(data, "tucker_linear"))
+def test_maxima_are_never_inferred():
+    with pytest.raises(eq.InputError, match="max_scores= with the maxima"):
+        from_scores(max_scores=None)
 
 
 def test_an_anchor_that_copies_the_total_is_pointed_out():
@@ -195,12 +192,12 @@ def test_a_total_column_is_not_taken_for_an_item(frames):
         eq.NeatData.from_responses(x.assign(sum=x.sum(axis=1)), y, anchor="internal")
 
 
-def test_items_of_several_points_are_announced_unless_declared(frames):
+def test_items_of_several_points_must_be_declared(frames):
     x, y = frames
     x = x.assign(N1=x.N1 + x.N2).drop(columns="N2")
-    inferred = eq.NeatData.from_responses(x, y, anchor="internal")
+    with pytest.raises(eq.InputError, match=r"'N1'.*item_max="):
+        eq.NeatData.from_responses(x, y, anchor="internal")
     declared = eq.NeatData.from_responses(x, y, anchor="internal", item_max={"N1": 3})
-    assert (inferred.max_scores[0], codes(inferred)) == (20, {"item_max_inferred"})
     assert (declared.max_scores[0], codes(declared)) == (21, set())
 
 
