@@ -39,7 +39,6 @@ Rival = Callable[[Case, int], eq.Conversion]
 RIVALS: dict[str, Rival] = {
     "3e_plus": lambda case, seed: eq.equate(case.data, "3e_plus", rng=seed),
     "3e_plus_scores": lambda case, seed: eq.equate(case.data.scores_only(), "3e_plus", rng=seed),
-    "latent_trait": lambda case, seed: eq.equate(case.data, "latent_trait"),
     "irt_observed_score": lambda case, seed: eq.equate(
         case.data, "irt_observed_score", link="concurrent"
     ),
@@ -56,7 +55,7 @@ def rivals_on(exam: str) -> list[str]:
     if exam in FAULTY:
         return ["3e_plus", "3e_plus_told"]
     if exam in (*REAL_GROUPS, *MIXED):
-        return ["3e_plus", "3e_plus_scores", "latent_trait", "irt_observed_score"]
+        return ["3e_plus", "3e_plus_scores", "irt_observed_score"]
     return [name for name in RIVALS if name != "3e_plus_told"]
 
 

@@ -8,7 +8,7 @@ Each check's results go to accuracy_<check>.csv.
 
 import argparse
 from collections.abc import Callable
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,11 @@ from equate_lib.ensembles.plus.result import PlusConversion
 from equate_lib.ensembles.plus.weighing import central_scores
 
 GAPS = gaps("adm")
+COVERAGE_CASES = [
+    *product(("adm", "schools", "languages"), ("responses", "scores")),
+    ("schools_mixed", "responses"),
+    ("adm_leak", "responses"),
+]
 CHANGES: dict[str, tuple[Any, Any]] = {
     "linked": (False, True),
     "criterion": ("examinee", "function"),
@@ -58,41 +63,40 @@ def steps(seed: int, reps: int = 15) -> pd.DataFrame:
     return run("adm", {label: after(made) for made, label in enumerate(labels)}, reps, seed, [200])
 
 
-def directions(seed: int, reps: int = 150) -> pd.DataFrame:
+def directions(seed: int, reps: int = 100) -> pd.DataFrame:
     """The accuracy at 50 a form with each gap's direction fixed, so that a bias can be lucky."""
-    rivals = {name: RIVALS[name] for name in ("3e_plus", "3e_plus_scores")}
-    conditions = product(("adm", "pisa"), (-0.5, 0.1, 0.5), (-0.5, 0.5))
     frames = []
-    for number, (exam, group_gap, form_gap) in enumerate(conditions):
+    for number, (group_gap, form_gap) in enumerate(product((-0.5, 0.1, 0.5), (-0.5, 0.5))):
         streams = np.random.default_rng([seed + 4, number]).spawn(reps)
-        cases = (EXAMS[exam](50, group_gap, form_gap, rng) for rng in streams)
+        cases = (EXAMS["adm"](50, group_gap, form_gap, rng) for rng in streams)
+        rivals = {"3e_plus": RIVALS["3e_plus"]}
         frame = compare([trial(case, rivals, rep) for rep, case in enumerate(cases)])
-        frames.append(frame.assign(exam=exam, group_gap=group_gap, form_gap=form_gap))
-    return pd.concat(frames).set_index(["exam", "group_gap", "form_gap", "method"]).reset_index()
+        frames.append(frame.assign(group_gap=group_gap, form_gap=form_gap))
+    return pd.concat(frames).set_index(["group_gap", "form_gap", "method"]).reset_index()
 
 
-def coverage(seed: int, reps: int = 20) -> pd.DataFrame:
+def coverage(seed: int, reps: int = 32) -> pd.DataFrame:
     """How often 95% intervals hold the truth, over the middle 90% of group X."""
     rows = []
-    routes = [("three_pl", "responses"), ("three_pl", "scores"), ("adm", "scores")]
-    for (exam, route), n, (group_gap, form_gap), rep in product(routes, SIZES, GAPS, range(reps)):
-        case = draw(exam, n, group_gap, form_gap, seed + 1, rep)
-        data = case.data if route == "responses" else case.data.scores_only()
-        lower, upper = _plus(data, se_reps=40, rng=rep).interval().to_numpy().T
-        covered = (lower <= case.truth) & (case.truth <= upper)
-        rows.append((exam, route, n, covered[central_scores(case.shares)].mean()))
+    for (exam, route), n in product(COVERAGE_CASES, SIZES):
+        for rep, (group_gap, form_gap) in zip(range(reps), cycle(gaps(exam))):
+            case = draw(exam, n, group_gap, form_gap, seed + 1, rep)
+            data = case.data if route == "responses" else case.data.scores_only()
+            lower, upper = _plus(data, se_reps=40, rng=rep).interval().to_numpy().T
+            covered = (lower <= case.truth) & (case.truth <= upper)
+            rows.append((exam, route, n, covered[central_scores(case.shares)].mean()))
     frame = pd.DataFrame(rows, columns=["exam", "route", "n", "covered"])
     groups = frame.groupby(["exam", "route", "n"], sort=False).covered
     return groups.agg(coverage="mean", se="sem", reps="size").reset_index()
 
 
-def seeds(seed: int, reps: int = 3) -> pd.DataFrame:
-    """The range of a central score's equivalent over ten seeds, and the error reported."""
+def seeds(seed: int, reps: int = 1) -> pd.DataFrame:
+    """With learners stacked, a central score's range over ten seeds, and the error reported."""
     rows = []
     for n, (group_gap, form_gap), rep in product(SIZES, GAPS, range(reps)):
         case = draw("adm", n, group_gap, form_gap, seed + 2, rep)
         central = central_scores(case.data.x_frequencies)
-        results = [_plus(case.data, rng=rng) for rng in range(10)]
+        results = [_plus(case.data, learners=eq.LEARNERS, rng=rng) for rng in range(10)]
         tables = np.array([result.equated[central] for result in results])
         reported = np.mean([result.monte_carlo_error[central] ** 2 for result in results])
         rows.append((n, np.ptp(tables, axis=0).max(), tables.var(axis=0, ddof=1).mean(), reported))
@@ -127,7 +131,7 @@ def _bad_learners(rng: np.random.Generator) -> dict[str, eq.Method]:
     return {name: spoiled(name) for name in spoilers}
 
 
-def bad_learners(seed: int, reps: int = 3) -> pd.DataFrame:
+def bad_learners(seed: int, reps: int = 1) -> pd.DataFrame:
     """How far six bad learners move the table: the RMS over group X, in score points."""
     rows = []
     for n, (group_gap, form_gap), rep in product(SIZES, GAPS, range(reps)):
