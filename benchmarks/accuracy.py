@@ -29,7 +29,7 @@ from equate_lib._util.progress import progress_bar
 RESULTS = Path(__file__).parent / "results"
 SEED = 2026
 SIZES = (50, 200, 1000)
-REPS = {"adm": 70, "pisa": 50, "pisa_tasks": 40, "adm_external": 15}
+REPS = {"adm": 70, "pisa": 50, "adm_external": 15}
 USUAL_REPS = 20
 CONDITION = ["exam", "n", "group_gap", "forms"]
 CLASSICAL = (*eq.LEARNERS, "levine_linear")
