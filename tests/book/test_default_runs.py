@@ -14,7 +14,7 @@ from tests.book.reruns import NOTEBOOKS
 
 SAYS = {
     "capstone": [
-        r"The screen flags v\d+\. Last year",
+        r"The screen flags Q\d+\. Last year",
         "Held: ",
         "would have failed",
         "No item is flagged",
