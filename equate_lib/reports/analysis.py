@@ -116,8 +116,7 @@ class Analysis:
         """The other methods' tables, by label, from the anchor items that the chosen one kept."""
         names = self.settings.compare
         if names is None and self.data.design == "neat":
-            items = (self.data.x_items, self.data.y_items)
-            scored = all(form is not None and form.dichotomous for form in items)
+            scored = self.data.has_responses or self.data.has_parameters
             many = min(float(group.n) for group in self.data.moments) >= _FEWEST_FOR_IRT
             calibrated = ("irt_true_score", "3e") if many else ("3e",)
             names = (*LEARNERS, "levine_linear", *calibrated * scored, "3e_plus")

@@ -110,7 +110,7 @@ class Evidence:
     compare: tuple[str, ...] | None = option(
         v.names,
         "The methods to set beside it. By default the eight learners, `levine_linear`, `3e_plus` "
-        "and, with right-or-wrong items, `3e` and (from 500 candidates a form) `irt_true_score`.",
+        "and, with item data, `3e` and (from 500 candidates a form) `irt_true_score`.",
     )
     drop_items: tuple[str, ...] = option(
         v.names, "Items to take out of the anchor, by their names on the new form.", ()

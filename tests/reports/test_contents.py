@@ -11,6 +11,7 @@ import pytest
 import equate_lib as eq
 from equate_lib.cli import main
 from equate_lib.reports import Report
+from tests.book import own_exams
 from tests.expected import SAME_EXAM_SCORES, SAME_EXAM_TUCKER
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -21,6 +22,13 @@ POSITIONS = "3,6,9,12,15,18"
 
 def said(report, name):
     return repr(report.section(name))
+
+
+def test_partial_credit_is_compared_with_3e_too(tmp_path):
+    exam = own_exams.half_points(tmp_path)
+    files = {"new": exam["new_file"], "old": exam["old_file"], "anchor": "internal"}
+    report = Report(**files, **exam["reading_options"], method="chained_linear")
+    assert "3e" in report._analysis.compared
 
 
 def test_the_cut_and_every_file_agree_with_a_hand_calculation(exam, inputs, tmp_path):

@@ -21,13 +21,11 @@ _POOL_SIZE = 10_000
 
 
 def item_population(data: NeatData, learners: Mapping[str, Method], *, linked: bool) -> Population:
-    """The 3PL population: on one scale, or unlinked with the paper's drift and SD."""
-    forms = (data.x_items, data.y_items)
-    known = data.has_responses or data.has_parameters
-    if not known or not all(items is not None and items.dichotomous for items in forms):
+    """The population: on one scale, or unlinked with the paper's drift and SD."""
+    if not (data.has_responses or data.has_parameters):
         raise InputError(
             "linked=False, criterion='examinee' and variance=False step toward 3e, which needs "
-            "responses or parameters of items scored 0 or 1. Leave these options out."
+            "item responses or parameters. Leave these options out."
         )
     if linked:
         return Population.from_data(data)

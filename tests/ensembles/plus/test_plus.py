@@ -238,6 +238,14 @@ def test_undoing_every_change_gives_the_published_method(kbneat):
     assert eq.equate(kbneat, rng=5, **PUBLISHED).equated == pytest.approx(published)
 
 
+def test_the_same_holds_with_partial_credit():
+    booklet, worth = eq.datasets.pisa_responses()[1].dropna(), eq.datasets.pisa_items()["points"]
+    x, y = booklet.iloc[::2, :20], booklet.iloc[1::2, np.r_[:8, 20:32]]
+    data = eq.NeatData.from_responses(x, y, anchor="internal", item_max=worth[booklet.columns[:32]])
+    published = eq.equate(data, "3e", rng=5).equated
+    assert eq.equate(data, rng=5, **PUBLISHED).equated == pytest.approx(published)
+
+
 @pytest.mark.parametrize("option", ["linked", "criterion", "variance", "latent_trait"])
 def test_each_change_can_be_undone_alone(sample, result, option):
     undone = eq.equate(sample, rng=1, **{option: PUBLISHED[option]})
