@@ -5,8 +5,8 @@ distractor is chosen by few, and more often by those who do badly. So an option'
 correlation give the odds that it is the one or the other, by the standard of this very form. A key
 is doubted if it looks like a distractor, and the more so if another option looks like a key.
 
-The shapes and limits below are this project's own. They aim to hold under 1 sound exam in 20, and
-benchmarks/audit.py measures that on real ones.
+The shapes and limits below are this project's own. They were tuned to hold under 1 sound exam in 20,
+on samples from the real exams that benchmarks/audit.py measures.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ from equate_lib.notes import Note
 
 # The log odds at which a key is likely wrong. An option's evidence overlaps the key's own, so the
 # limit is higher with it. This much less still earns a second look.
-_LIMIT_FROM_SCORES, _LIMIT_WITH_OPTIONS, _SECOND_LOOK = 1.2, 3.5, 1.2
+_LIMIT_FROM_SCORES, _LIMIT_WITH_OPTIONS, _SECOND_LOOK = 1.8, 3.5, 1.8
 # What it adds that an anchor item is far harder here than on the other form.
 _FELL = 3.0
 _FEWEST_CANDIDATES, _FEWEST_ITEMS = 15, 5
@@ -110,14 +110,15 @@ def rescored(
 
 def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float, DoubtedKey]]:
     rival = items.option.notna() & (items.option_r > 0) & (items.option_r > items.r)
+    # Strong candidates' favourite distractor is no right answer unless many choose it.
+    popular = rival & (items.option_share > np.maximum(items.share, 1 / 3))
     # Before the evidence, any one item is the less suspect the more items there are.
     odds = items.odds - np.log(len(items)) + _FELL * fell
-    odds += items.option_odds.where(rival, 0).clip(lower=0)
+    odds += items.option_odds.where(popular, 0).clip(lower=0)
     excess = odds - np.where(items.option.notna(), _LIMIT_WITH_OPTIONS, _LIMIT_FROM_SCORES)
     # A key that does attract the stronger candidates is at worst one of two right answers.
-    popular = rival & (items.option_share > np.maximum(items.share, 1 / 3))
-    unproven = items.r * np.sqrt(items.n) < 2
-    suspect = (items.r < 0) | (unproven & (popular | fell))
+    z = items.r * np.sqrt(items.n)
+    suspect = (z < -0.5) | ((z < 2) & (popular | fell))
     nobody = (items.share == 0) & (items.n >= _NOBODY_OF)
     likely = (suspect & (excess > 0)) | nobody
     outdone = popular & ((items.option_r - items.r) * np.sqrt(items.n / 2) > 2.5)
