@@ -43,6 +43,7 @@ parts:
     chapters:
       - file: book/manual/install
       - file: book/manual/reports
+      - file: book/manual/messages
       - file: book/manual/files
       - file: book/manual/settings
       - file: book/manual/command_line

@@ -4,7 +4,7 @@ import re
 
 from nbformat import NotebookNode, v4
 
-from . import glossary, pages
+from . import glossary, messages, pages
 
 API_MARKER = "<!-- The reference is generated here from the library's docstrings. -->"
 ROUTE = "The short route through the paper"
@@ -16,6 +16,8 @@ def completed_page(text: str) -> str:
         from .api_reference import api_reference
 
         text = text.replace(API_MARKER, api_reference())
+    if messages.MARKER in text:
+        text = text.replace(messages.MARKER, messages.page())
     return text.replace(glossary.INDEX_MARKER, glossary.index())
 
 

@@ -110,14 +110,14 @@ def rescored(
 
 def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float, DoubtedKey]]:
     rival = items.option.notna() & (items.option_r > 0) & (items.option_r > items.r)
-    # Strong candidates' favourite distractor is no right answer unless many choose it.
+    z = items.r * np.sqrt(items.n)
     popular = rival & (items.option_share > np.maximum(items.share, 1 / 3))
     # Before the evidence, any one item is the less suspect the more items there are.
     odds = items.odds - np.log(len(items)) + _FELL * fell
-    odds += items.option_odds.where(popular, 0).clip(lower=0)
+    # A sound but very hard item may have a distractor that draws a few strong candidates.
+    odds += items.option_odds.where(popular | (rival & (z < -2)), 0).clip(lower=0)
     excess = odds - np.where(items.option.notna(), _LIMIT_WITH_OPTIONS, _LIMIT_FROM_SCORES)
     # A key that does attract the stronger candidates is at worst one of two right answers.
-    z = items.r * np.sqrt(items.n)
     suspect = (z < -0.5) | ((z < 2) & (popular | fell))
     nobody = (items.share == 0) & (items.n >= _NOBODY_OF)
     likely = (suspect & (excess > 0)) | nobody

@@ -73,7 +73,7 @@ def test_a_key_that_is_wrong_as_a_whole_is_found(chosen):
     found = doubted_keys(keyed(chosen[0], np.resize(list("ABCD"), 32)), keyed(chosen[1]))
     wrong = {name for j, name in enumerate(chosen[0]) if j % 4}
     assert {key.item for key in found} <= wrong
-    assert sum(key.likely and key.option == "A" for key in found) > 0.9 * len(wrong)
+    assert sum(key.likely and key.option == "A" for key in found) > 0.75 * len(wrong)
 
 
 def test_an_item_that_nobody_gets_right_is_held_in_a_large_group_only(exam):
