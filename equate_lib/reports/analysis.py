@@ -40,11 +40,11 @@ from equate_lib.reports.wording import raw_score
 from equate_lib.settings.report import Settings
 from equate_lib.uncertainty.bootstrap import Bootstrap, bootstrap
 from equate_lib.uncertainty.choice import equate_with_errors
+from equate_lib.uncertainty.sample_size import small_sample_notes
 
 T = TypeVar("T")
 
 _QUICK_REPS, _SLOW_REPS = 1000, 200
-_FEWEST_FOR_IRT = 500
 _WITHOUT_ANCHOR = ("mean", "linear", "circle_arc", "equipercentile")
 
 
@@ -117,7 +117,7 @@ class Analysis:
         names = self.settings.compare
         if names is None and self.data.design == "neat":
             scored = self.data.has_responses or self.data.has_parameters
-            many = min(float(group.n) for group in self.data.moments) >= _FEWEST_FOR_IRT
+            many = not small_sample_notes(self.data, get_method("irt_true_score"))
             calibrated = ("irt_true_score", "3e") if many else ("3e",)
             names = (*LEARNERS, "levine_linear", *calibrated * scored, "3e_plus")
         tables = {
@@ -323,8 +323,10 @@ class Analysis:
         notes += [*self.table.notes, *(n for n in self.checks.notes if n.code not in known)]
         for part in (self.screen, self.invariance, self.cuts, self.precision):
             notes += part.notes if part is not None else ()
-        if any(key.likely and key.role == "anchor" for key in self.keys):
-            notes = [note for note in notes if note.code != "anchor_miskeyed"]
+        # A hold or the method's own note says what the screen would repeat.
+        said = ["anchor_miskeyed"] * any(key.likely and key.role == "anchor" for key in self.keys)
+        said += ["anchor_drift"] * bool(self.set_aside)
+        notes = [note for note in notes if note.code not in said]
         notes = [self._with_own_cuts(n) if n.code == "not_invariant" else n for n in notes]
         notes += functioning_notes(self.functioning)
         if "invariance" in self.skipped:

@@ -19,7 +19,7 @@ from equate_lib.settings.examples import EXAMPLES
 _EXCERPT_ROWS = 7
 _SCALES = {"raw": "old form", "scale": "reporting scale"}
 # What an A4 page holds under its title, in the format with the largest type.
-_PAGE_LINES, _LINE_LETTERS = 47, 105
+_PAGE_LINES, _LINE_LETTERS = 49, 105
 
 
 def heading(a: Analysis) -> Iterator[Block]:
@@ -79,7 +79,8 @@ def _the_holds(a: Analysis) -> Iterator[Text]:
         yield Text("See “Every message”.", f"And {counted(more, 'more hold')}.", "warning")
     if a.rescored is not None:
         yield Text(_rescoring(a), "What rescoring would do.")
-    yield from _other_anchors(a)
+    if not a.set_aside:
+        yield from _other_anchors(a)
     yield Text(
         "Settle each question, and run the report again. If all is in order as it stands, say why "
         f'with the setting accept, as in --accept "{a.held[0].name}=your reason". The report '
@@ -94,23 +95,19 @@ def _rescoring(a: Analysis) -> str:
         f"{key.item} " + (f"keyed {key.option}" if key.option else "credited to everyone")
         for key in a.mendable
     )
-    before, after = (
-        np.average(table.equated, weights=table.conversion.x_frequencies)
-        for table in (a.table, a.rescored)
-    )
-    text = (
-        f"With {listed(changes, 4)}, the average candidate's score would be worth {after:.1f} on "
-        f"the old form, in place of {before:.1f}."
-    )
-    if a.table.cuts:
-        now, then = (
-            pass_rates(t, [t.conversion]).to_frame().iloc[0] for t in (a.table, a.rescored)
+    text = f"With {listed(changes, 4)}, "
+    if not a.table.cuts:
+        before, after = (
+            np.average(table.equated, weights=table.conversion.x_frequencies)
+            for table in (a.table, a.rescored)
         )
-        text += (
-            f" The cut for {now.cut} would be {raw_score(then.new_cut)} and {then.passed:,.0f} "
-            f"would reach it, in place of {raw_score(now.new_cut)} and {now.passed:,.0f}."
-        )
-    return text
+        return f"{text}the average equated score would be {after:.1f}, in place of {before:.1f}."
+    now, then = (pass_rates(t, [t.conversion]).to_frame().iloc[0] for t in (a.table, a.rescored))
+    return (
+        f"{text}the cut for {now.cut} would be {raw_score(then.new_cut)} and {then.passed:,.0f} "
+        f"would reach it, in place of {raw_score(now.new_cut)} and {now.passed:,.0f}. Who reaches "
+        "it can change even where these figures do not."
+    )
 
 
 def _the_result(a: Analysis) -> Iterator[Block]:
@@ -240,7 +237,8 @@ def _how_sure(a: Analysis) -> str:
 
 def _other_methods(a: Analysis) -> str:
     total, suited = counted(len(a.compared), "other method"), len(a.suited)
-    text = f"Of {total}, {suited or 'none'} {'suits' if suited < 2 else 'suit'} these data."
+    many = "all" if suited == len(a.compared) > 1 else suited or "none"
+    text = f"Of {total}, {many} {'suits' if suited < 2 else 'suit'} these data."
     by = f" By {listed(map(title, a.suited)) if suited < 4 else 'those'},"
     if len(a.table.cuts) == 1 and len(rates := a.suited_rates):
         most = rates.changed.max()

@@ -43,7 +43,7 @@ def test_a_miskeyed_anchor_item_gives_a_draft_with_no_results(case, tmp_path, co
     report = Report(**case("anchor_miskeyed") | {"method": "3e_plus"})
     report.write(tmp_path)
     files = contents(tmp_path)
-    assert KEY in names(report)
+    assert names(report) == [KEY]
     assert not RESULTS & set(files)
     assert not {"conversion", "methods"} & set(pd.read_excel(tmp_path / "tables.xlsx", None))
     assert said(report, "tables") == said(report, "sign_off") == ""
@@ -97,6 +97,7 @@ def test_an_outlying_anchor_item_holds_a_method_that_trusts_it(case):
     assert {hold.code for hold in holds} == {"anchor_outlier"}
     released = Report(**case("anchor_drift"), drop_items=[hold.subject[0] for hold in holds])
     assert not released.holds
+    assert not Report(**case("anchor_drift") | {"method": "3e_plus"}).holds
 
 
 @pytest.mark.parametrize(
