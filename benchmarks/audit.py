@@ -46,14 +46,14 @@ def exams(folder: Path | None) -> dict[str, Exam]:
 def sitting(exam: Exam, items: Any, anchor: int, n: int, rng: np.random.Generator) -> Answers:
     rows = rng.choice(len(exam.scores), n, replace=False)
     roles = np.where(np.arange(len(items)) < anchor, "anchor", "scored")
-    sheet = pd.DataFrame({"role": roles, "max": exam.scores[items].max(), "weight": 1.0})
+    sheet = pd.DataFrame({"role": roles, "points": exam.scores[items].max()})
     choices = pd.DataFrame() if exam.choices is None else exam.choices[items].iloc[rows]
     return Answers(sheet, exam.scores[items].iloc[rows].astype(float), choices)
 
 
 def miskeyed(exam: Exam, form: Answers, rng: np.random.Generator) -> tuple[Answers, str, Any]:
     """One right-or-wrong item keyed to a distractor; also the item, and its right option."""
-    item, marks = rng.choice(form.sheet.index[form.sheet["max"] == 1]), form.marks.copy()
+    item, marks = rng.choice(form.sheet.index[form.sheet.points == 1]), form.marks.copy()
     if exam.choices is None:
         # A third of those who erred are taken to have chosen the keyed option.
         marks[item] = (marks[item] == 0) * (rng.random(len(marks)) < 1 / 3) * 1.0

@@ -10,9 +10,10 @@ import pandas as pd
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
-from equate_lib.data import NeatData
+from equate_lib.data import FormItems
 from equate_lib.diagnostics.item_statistics import mantel_haenszel
 from equate_lib.notes import Note
+from equate_lib.reading.reading import Reading
 
 COUNTED = ("anchor", "scored")
 OMITTED, OTHERS = "(omitted)", "(others)"
@@ -28,9 +29,9 @@ class Answers:
     """What one form's candidates did with each item.
 
     Attributes:
-        sheet: By item: its `role`, `max` and `weight`.
-        marks: Candidates by items, before any weight or credit; blank where omitted.
-        choices: The options chosen, for those items that have a key.
+        sheet: By item: its `role`, and the `points` that it is worth.
+        marks: Candidates by items, in points, before any credit; blank where omitted.
+        choices: The options chosen, for those items that have a key; blank or "" for none.
         twins: The new form's names for an old form's anchor items, where they differ.
     """
 
@@ -40,22 +41,24 @@ class Answers:
     twins: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
-    def _items(self) -> dict[str, tuple[Array, str, float, float]]:
-        about = self.sheet[["role", "max", "weight"]].itertuples()
+    def _items(self) -> dict[str, tuple[Array, str, float]]:
+        about = self.sheet[["role", "points"]].itertuples()
         return {item: (self.marks[item].to_numpy(), *rest) for item, *rest in about}
 
     @cached_property
     def chosen(self) -> dict[str, tuple[Array, list[str]]]:
         """For each keyed item, the options by number, with -1 for none, and their labels."""
-        coded = {item: pd.factorize(column) for item, column in self.choices.items()}
+        coded = {
+            item: pd.factorize(column.where(column != "")) for item, column in self.choices.items()
+        }
         return {item: (codes, list(map(str, labels))) for item, (codes, labels) in coded.items()}
 
     @cached_property
     def total(self) -> Array:
         """The points earned on all the items that count, an external anchor's included."""
         total = np.zeros(len(self.marks))
-        for marks, role, _, weight in self._items.values():
-            total += np.where(np.isnan(marks), 0, marks) * float(weight) * (role in COUNTED)
+        for marks, role, _ in self._items.values():
+            total += np.where(np.isnan(marks), 0, marks) * (role in COUNTED)
         return total
 
     def of(self, item: str) -> tuple[Array, Array, Array]:
@@ -63,11 +66,18 @@ class Answers:
 
         A blank scores 0, except on a pretest item, which is often given to only some candidates.
         """
-        marks, role, most, weight = self._items[item]
+        marks, role, most = self._items[item]
         blank = np.isnan(marks)
         given = ~blank if role == "pretest" else np.ones(marks.size, dtype=bool)
         marks = np.where(blank, 0, marks)[given].astype(float)
-        return given, marks / most, self.total[given] - marks * weight * (role in COUNTED)
+        return given, marks / most, self.total[given] - marks * (role in COUNTED)
+
+    def as_items(self) -> FormItems:
+        """The items that make up the total, for data that do not carry them."""
+        sheet = self.sheet[self.sheet.role.isin([*COUNTED, "credited"])]
+        points = sheet.points.to_numpy(float)
+        marks = np.where(sheet.role == "credited", points, self.marks[sheet.index].fillna(0))
+        return FormItems.laid_out(list(sheet.index), (), "internal", points=points, responses=marks)
 
     def options(self, item: str, given: Array) -> dict[str, Array]:
         """Who chose each option. The rarest are pooled, and omissions come last."""
@@ -84,18 +94,18 @@ class Answers:
         return {label: chose for label, chose in everyone.items() if chose.any()}
 
 
-def answers_of(data: NeatData) -> dict[str, Answers]:
-    """Both forms' answers; or none, if the data hold only totals."""
-    found = {}
-    for form, items in (("new", data.x_items), ("old", data.y_items)):
-        if items is None or data.x_items is None or not data.has_responses:
-            return {}
-        role = np.where(np.isin(items.names, items.anchor_names), "anchor", "scored")
-        sheet = pd.DataFrame({"role": role, "max": items.points, "weight": 1.0}, items.names)
-        twins = dict(zip(items.anchor_names, data.x_items.anchor_names, strict=True))
-        found[form] = Answers(
-            sheet, pd.DataFrame(items.responses, columns=items.names), twins=twins
-        )
+def answers_of(reading: Reading) -> dict[str, Answers]:
+    """By form, "new" and "old"; one whose file holds only totals is left out."""
+    found, x, y = {}, reading.data.x_items, reading.data.y_items
+    twins = dict(zip(y.anchor_names, x.anchor_names, strict=True)) if x and y else {}
+    # Where versions shuffle the options, one letter stands for several.
+    sheet = reading.sheet
+    shuffled = set(sheet.form[sheet.version.astype(bool)]) if "version" in sheet else set()
+    for form in ("new", "old"):
+        if len(items := reading.items(form)):
+            choices = pd.DataFrame() if form in shuffled else reading.options(form)
+            own_twins = twins if form == "old" else {}
+            found[form] = Answers(items, reading.responses(form), choices, own_twins)
     return found
 
 
@@ -118,7 +128,7 @@ def item_table(answers: Answers) -> pd.DataFrame:
             "omitted": answers.marks[item].isna().mean(),
         }
     table = pd.DataFrame.from_dict(rows, orient="index")
-    return answers.sheet[["role", "max", "weight"]].join(table).rename_axis("item")
+    return answers.sheet[["role", "points"]].join(table).rename_axis("item")
 
 
 def option_table(answers: Answers) -> pd.DataFrame:

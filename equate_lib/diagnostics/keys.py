@@ -5,8 +5,8 @@ distractor is chosen by few, and more often by those who do badly. So an option'
 correlation give the odds that it is the one or the other, by the standard of this very form. A key
 is doubted if it looks like a distractor, and the more so if another option looks like a key.
 
-The shapes and limits below are this project's own. They were tuned to hold under 1 sound exam in 20,
-on samples from the real exams that benchmarks/audit.py measures.
+The shapes and limits below are this project's own. They were tuned to hold under 1 sound exam in
+20, on samples from the real exams that benchmarks/audit.py measures.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +20,7 @@ from equate_lib._util.arrays import Array
 from equate_lib.data import NeatData
 from equate_lib.diagnostics.item_analysis import COUNTED, OMITTED, OTHERS, Answers, correlation
 from equate_lib.diagnostics.reliability import coefficient_alpha
+from equate_lib.errors import InputError
 from equate_lib.notes import Note
 
 # The log odds at which a key is likely wrong. An option's evidence overlaps the key's own, so the
@@ -72,9 +73,10 @@ class DoubtedKey:
         return text
 
 
-def doubted_keys(new: Answers, old: Answers) -> tuple[DoubtedKey, ...]:
+def doubted_keys(new: Answers | None = None, old: Answers | None = None) -> tuple[DoubtedKey, ...]:
     """The doubts about either form, strongest first."""
-    forms = {"new": _evidence(new), "old": _evidence(old)}
+    given = {"new": new, "old": old}
+    forms = {form: _evidence(own) if own else pd.DataFrame() for form, own in given.items()}
     found = [
         doubt
         for form, other in (("new", "old"), ("old", "new"))
@@ -96,16 +98,21 @@ def rescored(
     data: NeatData, answers: Mapping[str, Answers], keys: Sequence[DoubtedKey]
 ) -> NeatData:
     """The data with each of these items keyed as looks right or, failing that, credited."""
+    if len(answers) < 2:
+        raise InputError("Rescoring needs both forms' item scores.")
     forms = []
     for form, items in (("new", data.x_items), ("old", data.y_items)):
-        assert items is not None
+        items = items or answers[form].as_items()
         responses = np.array(items.responses)
         for key in (key for key in keys if key.form == form):
             j = items.names.index(key.item)
             right = (answers[form].choices[key.item] == key.option) if key.option else True
             responses[:, j] = right * items.points[j]
         forms.append(replace(items, responses=responses, parameters=None))
-    return NeatData.from_items(*forms, anchor=data.anchor, step=data.step)
+    if data.design == "neat":
+        return NeatData.from_items(*forms, anchor=data.anchor, step=data.step)
+    x, y = (items.scores()[0] for items in forms)
+    return NeatData.from_random_groups(x, y, max_scores=data.max_scores[:2], step=data.step)
 
 
 def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float, DoubtedKey]]:
@@ -192,7 +199,7 @@ def _yardstick(answers: Answers) -> Answers:
     if not coefficient_alpha(usual) > max(by_key + 0.2, 0.5):
         return answers
     marks = answers.marks.astype(float)
-    marks[list(keyed)] = usual * answers.sheet["max"][list(keyed)].to_numpy(float)
+    marks[list(keyed)] = usual * answers.sheet.points[list(keyed)].to_numpy(float)
     return replace(answers, marks=marks)
 
 

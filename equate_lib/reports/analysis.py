@@ -82,8 +82,8 @@ class Analysis:
         self.name = self.method.label
         self.table = self._scaled(self.conversion)
         self.checks = check_data(self.data, self.method)
-        self.answers = answers_of(self.reading.data)
-        self.keys = doubted_keys(**self.answers) if self.answers else ()
+        self.answers = answers_of(self.reading)
+        self.keys = doubted_keys(**self.answers)
         holds = [*maximum_holds(self.data), *key_holds(self.keys)]
         if self.screen is not None and self.method.name != "identity":
             holds += anchor_holds(self.screen, self.set_aside)
@@ -273,7 +273,10 @@ class Analysis:
     @cached_property
     def precision(self) -> Precision | None:
         cuts = self.cuts.to_frame().new_cut.dropna() if self.cuts else pd.Series()
-        return self._attempt("precision", lambda: precision(self.data, cut=dict(cuts[cuts > 0])))
+        data = self.data
+        if data.design != "neat" and "new" in self.answers:
+            data = replace(data, x_items=self.answers["new"].as_items())
+        return self._attempt("precision", lambda: precision(data, cut=dict(cuts[cuts > 0])))
 
     @cached_property
     def options(self) -> pd.DataFrame:
@@ -297,8 +300,8 @@ class Analysis:
         def table() -> ScaleTable:
             data = rescored(self.reading.data, self.answers, self.mendable)
             dropped = {*self.settings.drop_items, *(k.item for k in self.mendable if not k.option)}
-            assert data.x_items is not None
-            if out := [name for name in data.x_items.anchor_names if name in dropped]:
+            anchor = data.x_items.anchor_names if data.x_items else ()
+            if out := [name for name in anchor if name in dropped]:
                 data = drop_anchor_items(data, out)
             return self._scaled(self.method(data))
 

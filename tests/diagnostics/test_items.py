@@ -14,7 +14,7 @@ from equate_lib.diagnostics.keys import doubted_keys
 
 def answers(marks, choices=None, **roles):
     role = [roles.get(name, "anchor" if name[0] == "v" else "scored") for name in marks]
-    sheet = pd.DataFrame({"role": role, "max": 1.0, "weight": 1.0}, index=marks.columns)
+    sheet = pd.DataFrame({"role": role, "points": 1.0}, index=marks.columns)
     return Answers(sheet, marks, pd.DataFrame() if choices is None else choices)
 
 
@@ -33,8 +33,8 @@ def chosen(exam):
 
 
 def test_item_statistics_by_hand():
-    marks = pd.DataFrame({"a": [1, 1, 0, None], "b": [2, 1, 1, 0], "trial": [1, None, None, 0]})
-    about = {"role": ["scored", "scored", "pretest"], "max": [1, 2, 1], "weight": [3, 1, 1]}
+    marks = pd.DataFrame({"a": [3, 3, 0, None], "b": [2, 1, 1, 0], "trial": [1, None, None, 0]})
+    about = {"role": ["scored", "scored", "pretest"], "points": [3, 2, 1]}
     table = item_table(Answers(pd.DataFrame(about, index=marks.columns), marks))
     assert table.difficulty.tolist() == [0.5, 0.5, 0.5]
     assert table.omitted.tolist() == [0.25, 0, 0.5]

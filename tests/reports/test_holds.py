@@ -124,3 +124,63 @@ def test_a_list_goes_on_past_a_held_exam(no_kernel, case, exam, tmp_path):
 @pytest.mark.parametrize("example", ["kbneat", "adm", "medical_exam"])
 def test_no_example_is_held(example):
     assert not Report(example=example, method="tucker_linear", reps=20, compare=[]).holds
+
+
+@pytest.fixture(scope="module")
+def lettered(case, tmp_path_factory):
+    """A sound exam whose new form holds options. A is always right, and N1 is worth 2."""
+    settings, folder = case("anchor_miskeyed"), tmp_path_factory.mktemp("lettered")
+    new, old = (
+        pd.read_csv(settings[form], index_col=0).drop(columns="A7") for form in ("new", "old")
+    )
+    wrong = np.random.default_rng(0).choice(list("BCD"), new.shape)
+    letters = pd.DataFrame(np.where(new, "A", wrong), new.index, new.columns)
+    letters.iloc[:10, 0] = ""
+    letters.to_csv(folder / "new.csv"), old.to_csv(folder / "old.csv")
+
+    def with_n1(key, role="scored", anchor="internal"):
+        def row(form, name):
+            own = "anchor" if name[0] == "A" and anchor != "none" else "scored"
+            about = (role, 2, key) if name == "N1" else (own, 1, "A" * (form == "new"))
+            return form, name, *about
+
+        rows = [row(form, name) for form, own in (("new", new), ("old", old)) for name in own]
+        sheet = pd.DataFrame(rows, columns=["form", "column", "role", "weight", "key"])
+        sheet.to_csv(folder / "items.csv", index=False)
+        files = {"new": folder / "new.csv", "old": folder / "old.csv", "anchor": anchor}
+        method = {"method": "linear", "compare": []} if anchor == "none" else {}
+        return Report(**settings | files | method, item_sheet=folder / "items.csv")
+
+    return with_n1
+
+
+@pytest.mark.parametrize("anchor", ["internal", "none"])
+def test_a_draft_names_the_right_option_and_foretells_the_mended_report(lettered, anchor):
+    draft, mended = lettered("C", anchor=anchor), lettered("A", anchor=anchor)
+    assert (names(draft), names(mended)) == (["wrong_key:new:N1"], [])
+    assert "Option A looks right" in said(draft)
+    cut, passed = re.search(r"The cut is (\d+).*candidates, (\d+)", said(mended)).groups()
+    assert f"N1 keyed A, the cut for pass would be {cut} and {passed} would" in said(draft)
+    assert "coefficient alpha" in said(mended, "precision")
+
+
+@pytest.mark.parametrize("role", ["withdrawn", "credited"])
+def test_withdrawing_or_crediting_releases_the_results_and_is_printed(lettered, role):
+    report = lettered("C", role)
+    assert not report.holds
+    for section in ("findings", "sign_off"):
+        assert f"{role.capitalize()} on the new form: N1." in said(report, section)
+
+
+def test_a_pretest_items_key_is_named_but_holds_nothing(lettered, tmp_path):
+    report = lettered("C", "pretest")
+    report.write(tmp_path)
+    assert not report.holds
+    assert "pretest item N1 on the new form is likely wrong" in said(report)
+    items = pd.read_csv(tmp_path / "tables" / "items.csv").set_index(["form", "item"])
+    assert (len(items), items.omitted["new", "A1"]) == (78, 10 / 200)
+    options = pd.read_csv(tmp_path / "options.csv").set_index(["item", "option"])
+    assert options.candidates["A1", "(omitted)"] == 10
+    assert options.keyed["N1"].to_dict() == {"A": False, "B": False, "C": True, "D": False}
+    # The keys of sound items stay out of what is sent to the board.
+    assert "options" not in pd.read_excel(tmp_path / "tables.xlsx", None)
