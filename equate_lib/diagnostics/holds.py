@@ -21,7 +21,7 @@ _MOST_SINGLE_KEYS = 4
 
 @dataclass(frozen=True)
 class Hold:
-    """One question, with its evidence and remedy in `message`.
+    """One question, with its evidence and remedy.
 
     Attributes:
         code: Its kind, as for a `Note`.
@@ -30,9 +30,14 @@ class Hold:
     """
 
     code: str
-    message: str
+    evidence: str
+    remedy: str
     subject: tuple[str, ...]
     reason: str | None = None
+
+    @property
+    def message(self) -> str:
+        return f"{self.evidence} {self.remedy}"
 
     @property
     def name(self) -> str:
@@ -41,7 +46,7 @@ class Hold:
 
     @property
     def note(self) -> Note:
-        return Note(self.code, self.message, "warning" if self.reason is None else "info")
+        return Note(self.code, self.message, "warning")
 
 
 def with_reasons(holds: Iterable[Hold], accepted: Mapping[str, str]) -> tuple[Hold, ...]:
@@ -65,9 +70,10 @@ def maximum_holds(data: NeatData) -> Iterator[Hold]:
         if (best := np.flatnonzero(counts)[-1] * data.step) < _LOWEST_TOP_SCORE * top:
             message = (
                 f"The {name}{' form' * (name != 'anchor')} is out of {top:g}, yet nobody scored "
-                f"more than {best:g}. Check max_scores, or what the items are said to be worth."
+                f"more than {best:g}."
             )
-            yield Hold("maximum_too_high", message, (name,))
+            remedy = "Check max_scores, or what the items are said to be worth."
+            yield Hold("maximum_too_high", message, remedy, (name,))
 
 
 def key_holds(keys: Sequence[DoubtedKey]) -> Iterator[Hold]:
@@ -75,15 +81,13 @@ def key_holds(keys: Sequence[DoubtedKey]) -> Iterator[Hold]:
         own = [key for key in keys if key.form == form and key.holds]
         if len(own) > _MOST_SINGLE_KEYS:
             items = (key.item + f" ({key.option} looks right)" * bool(key.option) for key in own)
-            message = (
-                f"{len(own)} items of the {form} form look wrongly keyed: {listed(items, 4)}. "
-                "Check that the key is this form's, and has not slipped by a place."
-            )
-            yield Hold("wrong_key", message, (form,))
+            message = f"{len(own)} items of the {form} form look wrongly keyed: {listed(items, 4)}."
+            remedy = "Check that the key is this form's, and has not slipped by a place."
+            yield Hold("wrong_key", message, remedy, (form,))
             continue
         for key in own:
             remedy = "Mend the key, or withdraw or credit the item in an item sheet."
-            yield Hold("wrong_key", f"{key.evidence} {remedy}", (form, key.item))
+            yield Hold("wrong_key", key.evidence, remedy, (form, key.item))
 
 
 def anchor_holds(screen: AnchorScreen, set_aside: Sequence[str]) -> Iterator[Hold]:
@@ -93,7 +97,7 @@ def anchor_holds(screen: AnchorScreen, set_aside: Sequence[str]) -> Iterator[Hol
             row = screen.to_frame().loc[item]
             message = (
                 f"Anchor item {item} is far out of line with the others ({row.p_x:.0%} right on "
-                f"the new form, {row.p_y:.0%} on the old), and this method cannot set it aside. "
-                "Name it in drop_items, or use the default method."
+                f"the new form, {row.p_y:.0%} on the old), and this method cannot set it aside."
             )
-            yield Hold("anchor_outlier", message, (item,))
+            remedy = "Name it in drop_items, or use the default method."
+            yield Hold("anchor_outlier", message, remedy, (item,))

@@ -35,7 +35,7 @@ _NOBODY_OF = 200
 
 @dataclass(frozen=True)
 class DoubtedKey:
-    """One item whose key may be wrong. Correlations are with the rank on the other items.
+    """One item whose key may be wrong. Correlations are those of the item analysis.
 
     Attributes:
         likely: Whether the evidence is strong enough to hold the results.
@@ -133,7 +133,7 @@ def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float
     for item in items.index[likely | outdone | reversed_ | (suspect & (excess > -_SECOND_LOOK))]:
         row = items.loc[item]
         option = row.option if rival[item] else None
-        measures = row.share, row.r, option, row.option_share, row.option_r
+        measures = row.share, row.plain_r, option, row.option_share, row.option_plain_r
         yield excess[item], DoubtedKey(form, item, row.role, bool(likely[item]), *measures)
 
 
@@ -159,7 +159,7 @@ def _evidence(answers: Answers) -> pd.DataFrame:
         given, earned, rest = answers.of(item)
         if earned.size < _FEWEST_CANDIDATES:
             continue
-        usual = earned
+        usual, points = earned, rest
         if yardstick is not answers and role in COUNTED:
             _, usual, rest = yardstick.of(item)
         elif yardstick is not answers:
@@ -172,9 +172,12 @@ def _evidence(answers: Answers) -> pd.DataFrame:
         for option, chose in answers.options(item, given).items() if item in answers.chosen else ():
             if option not in (OMITTED, OTHERS) and not earned[chose].any():
                 patterns.append(("option", option, chose.astype(float)))
-        rows += [(*about, *kind, v.mean(), correlation(v, standing)) for *kind, v in patterns]
-    table = pd.DataFrame(rows, columns=["item", "role", "n", "kind", "option", "share", "r"])
-    table = table.fillna({"r": 0.0})
+        rows += [
+            (*about, *kind, v.mean(), correlation(v, standing), correlation(v, points))
+            for *kind, v in patterns
+        ]
+    names = ["item", "role", "n", "kind", "option", "share", "r", "plain_r"]
+    table = pd.DataFrame(rows, columns=names).fillna({"r": 0.0, "plain_r": 0.0})
     usual = table[(table.kind == "usual") & table.role.isin(COUNTED)]
     if len(usual) < _FEWEST_ITEMS:
         return pd.DataFrame()
@@ -183,7 +186,9 @@ def _evidence(answers: Answers) -> pd.DataFrame:
     best = best.set_index("item").assign(odds=lambda rows: -rows.odds)
     keys = table[table.kind == "key"].set_index("item").drop(columns="option")
     keys["twin"] = [answers.twins.get(item, item) for item in keys.index]
-    return keys.join(best[["share", "r", "odds"]].add_prefix("option_")).join(best.option)
+    return keys.join(best[["share", "r", "plain_r", "odds"]].add_prefix("option_")).join(
+        best.option
+    )
 
 
 def _yardstick(answers: Answers) -> Answers:

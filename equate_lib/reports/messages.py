@@ -16,7 +16,7 @@ def open_holds(a: Analysis) -> list[Text]:
 def decisions(a: Analysis) -> list[Text]:
     """Whatever a person decided about the items and the holds."""
     texts = [
-        Text(f"{hold.message} The reason given: “{hold.reason}” [{hold.name}]", "Accepted.")
+        Text(f"{hold.evidence} The reason given: “{hold.reason}” [{hold.name}]", "Accepted.")
         for hold in a.holds
         if hold.reason is not None
     ]

@@ -47,6 +47,8 @@ def test_a_miskeyed_anchor_item_gives_a_draft_with_no_results(case, tmp_path, co
     assert not RESULTS & set(files)
     assert not {"conversion", "methods"} & set(pd.read_excel(tmp_path / "tables.xlsx", None))
     assert said(report, "tables") == said(report, "sign_off") == ""
+    items = pd.read_csv(tmp_path / "tables" / "items.csv").set_index(["form", "item"])
+    assert f"correlates {items.correlation['new', 'A7']:.2f} with" in said(report)
     assert said(report, "heading").startswith("Draft")
     # With the right key the cut is 23 and 116 pass; crediting gives a few more the mark.
     cut, passed = re.search(r"would be (\d+) and (\d+) would reach", said(report)).groups()
@@ -184,3 +186,24 @@ def test_a_pretest_items_key_is_named_but_holds_nothing(lettered, tmp_path):
     assert options.keyed["N1"].to_dict() == {"A": False, "B": False, "C": True, "D": False}
     # The keys of sound items stay out of what is sent to the board.
     assert "options" not in pd.read_excel(tmp_path / "tables.xlsx", None)
+
+
+def test_another_forms_key_is_one_hold(case, tmp_path):
+    settings = case("anchor_drift") | {"method": "identity", "new": tmp_path / "new.csv"}
+    new = pd.read_csv(case("anchor_drift")["new"], index_col=0)
+    wrong = np.random.default_rng(0).choice(list("BCD"), new.shape)
+    pd.DataFrame(np.where(new, "A", wrong), new.index, new.columns).to_csv(settings["new"])
+    report = Report(**settings, new_key="A" * 24 + "BCDA" * 4)
+    assert names(report) == ["wrong_key:new"]
+
+
+def test_an_item_that_favours_a_subgroup_is_named_without_the_label(case, tmp_path):
+    settings = case("anchor_drift") | {"method": "identity", "new": tmp_path / "new.csv"}
+    new = pd.read_csv(case("anchor_drift")["new"], index_col=0)
+    new["tutor"] = np.resize(["Ada Lovelace", "Alan Turing"], len(new))
+    new.loc[new.tutor == "Ada Lovelace", "N3"] = 1
+    new.to_csv(settings["new"])
+    report = Report(**settings, new_group_column="tutor")
+    (note,) = (note for note in report.notes if note.code == "differential_functioning")
+    assert ": N3." in note.message
+    assert not re.search("Lovelace|Turing", report.section("items")._repr_html_())
