@@ -66,7 +66,7 @@ class Cells:
         """`function` of every row's text."""
         present = np.flatnonzero(self.counts)
         results = np.zeros(len(self.values), dtype=dtype)
-        results[present] = [function(text) for text in self.values[present]]
+        results[present] = np.fromiter(map(function, self.values[present]), dtype)
         return results[self.codes]
 
     def numbers(self) -> Array:

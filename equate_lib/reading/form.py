@@ -205,7 +205,7 @@ class Form:
     def sample(self, entry: Entry) -> Array:
         """A column's marks in rows spread over the table, with 0 where there is none."""
         cells = self.table.columns[entry.column].take(self.sampled)
-        return cells.map(lambda text: self.mark(text, entry) or 0, float)
+        return cells.map(lambda text: self.mark(text.rstrip("% "), entry) or 0, float)
 
     @property
     def sampled(self) -> slice:

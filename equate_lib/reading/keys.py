@@ -52,7 +52,7 @@ def _answers_in(text: str) -> tuple[str, ...]:
     (('A', 'C', 'B', 'D', 'A'), ('A', 'BD', 'B|D'))
     """
     parts = re.findall(r"[^\s,;\"]+", re.sub(r"(?i)^\W*(answer )?key\b:?", "", text))
-    if not all(re.fullmatch(r"[A-KTa-kt]+|[0-9]+", p) or _ANSWER.fullmatch(p) for p in parts):
+    if not all(re.fullmatch(r"[A-Z]+|[a-kt]+|[0-9]+", p) or _ANSWER.fullmatch(p) for p in parts):
         return ()
     # Where most parts are single answers, a longer one is a choice of several options.
     listed = sum(len(part) == 1 for part in parts) > len(parts) / 2 or "," in text

@@ -9,14 +9,23 @@ import pandas as pd
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 from equate_lib.errors import InputError
-from equate_lib.reading.cells import Cells, among, is_blank, is_number, on_lines, same, words
+from equate_lib.reading.cells import (
+    ABSENT,
+    Cells,
+    among,
+    is_blank,
+    is_number,
+    on_lines,
+    same,
+    words,
+)
 from equate_lib.reading.form import Form
 from equate_lib.reading.proposing import holds_scores
 from equate_lib.reading.scoring import Scores
 
 OTHER_ATTEMPT, NOT_SAMPLED = "another attempt was used", "not in equate_on"
 MAX_GROUPS = 50
-_BY_NAME = "guessed from names, so attempts are never merged"
+_BY_NAME = "guessed, so attempts are not merged"
 _DATE = re.compile(r"\d{1,4}[-./ ]+\w+[-./, ]+\d{2,4}\b|\w+ \d{1,2}, \d{4}|\d:\d\d")
 
 
@@ -29,16 +38,17 @@ def propose_identifier(form: Form) -> None:
     varied = [j for j in free if len(table.columns[j].values) > len(table) / 5]
     varied = [j for j in varied if not holds_scores(form, j) and table.columns[j].sample]
     coded = [j for j in varied if table.columns[j].mostly(re.compile(r"\S*\d\S*").fullmatch)]
-    for found in (
-        [j for j in varied if same(table.names[j]) == "id"],
-        [j for j in coded if "id" in words(table.names[j])][:1],
-        [j for j in varied if table.columns[j].mostly(lambda text: "@" in text)],
-        # A column that only counts the rows would hide that a candidate is there twice.
-        sorted(coded, key=lambda j: table.columns[j].sample[0] in ("0", "1")),
-    ):
-        if found:
-            form.assign(found[0], "id", "proved by its cells")
-            return
+    # A column that only counts the rows would hide that a candidate is there twice.
+    coded.sort(key=lambda j: table.columns[j].sample[:2] in (["0", "1"], ["1", "2"]))
+    addresses = [j for j in varied if table.columns[j].mostly(lambda text: "@" in text)]
+    headed = [j for j in varied if same(table.names[j]) == "id"]
+    headed += [j for j in coded if "id" in words(table.names[j])]
+    if found := [*headed[:1], *addresses[:1]] or coded[:1]:
+        # So would one that numbers the submissions.
+        twice = [j for j in (*found, *coded[: not addresses]) if _repeats(table.columns[j])]
+        j = (twice or found)[0]
+        form.assign(j, "id", "proved by its cells" if j in found else _BY_NAME)
+        return
     names = [
         j for j in free if table.columns[j].share(lambda t: len(t) > 1 and t[0].isalpha()) > 0.9
     ]
@@ -48,6 +58,11 @@ def propose_identifier(form: Form) -> None:
             for j in columns:
                 form.assign(j, "id", _BY_NAME)
             return
+
+
+def _repeats(cells: Cells) -> bool:
+    used = cells.counts[cells.counts > 0]
+    return used.size > 0.3 * used.sum() and not all(map(is_blank, cells.values[cells.counts > 1]))
 
 
 def people_of(form: Form, scores: Scores) -> pd.DataFrame:
@@ -114,7 +129,9 @@ def _marked(form: Form, rows: Array, among_rows: Array) -> str:
     """A sentence, if a column of a few labels sets exactly these rows apart from the others."""
     for entry in form.having("ignore") if rows.any() else ():
         cells = form.table.columns[entry.column]
-        if len(cells.values) <= min(15, len(rows) / 3) and not holds_scores(form, entry.column):
+        if len(cells.distinct) <= (
+            2 if holds_scores(form, entry.column) else min(15, len(rows) / 3)
+        ):
             own = np.setdiff1d(cells.codes[rows], cells.codes[among_rows & ~rows])
             if (among_rows & ~rows).any() and np.isin(cells.codes[rows], own).mean() > 0.5:
                 return f" {form.table.label(entry.column)!r} also sets them apart."
@@ -127,8 +144,11 @@ def _absentees(form: Form, scores: Scores) -> Array:
     earned = scores.total - sum(entry.points for entry in form.first_version("credited"))
     zero = (np.abs(earned) < 1e-9) & ~(scores.anchor > 0)
     absent = zero & (options.zeros == "absent")
-    for entry in form.having("ignore") if zero.any() else ():
-        absent[zero] |= table.columns[entry.column].take(zero).map(form.is_absent)
+    # In a column such as Status, a declared word rules out any score, and our own only a zero.
+    declared = among(code for code in options.absent if not is_number(code))
+    for cells in (table.columns[entry.column] for entry in form.having("ignore")):
+        absent[zero] |= cells.take(zero).map(lambda text: same(text) == ABSENT)
+        absent |= cells.map(declared) if options.absent else False
     zero &= ~absent
     if not form.settled:
         return absent

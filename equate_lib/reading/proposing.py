@@ -16,7 +16,7 @@ from equate_lib.reading.form import BY_HEADING, COUNTED, GUESSED, Entry, Form
 
 BY_SERIES, BY_MAXIMUM = "proved by its numbered series", "proved by max_scores"
 # A score, 14/20 or a spreadsheet's error; but not a code such as 00100.
-_SCORE = re.compile(r"[+-]?(0{1,2}|[1-9]|0[1-9])?[0-9]{0,2}([.,][0-9]+)?( ?/ ?[0-9]+)?|#.*")
+_SCORE = re.compile(r"[+-]?(0{1,2}|[1-9]|0[1-9])?[0-9]{0,2}([.,][0-9]+)?( ?/ ?[0-9]+| ?%)?|#.*")
 _FEWEST_IN_SERIES = 3
 
 
@@ -28,18 +28,20 @@ def holds_scores(form: Form, j: int) -> bool:
     """Whether a column could be marks: numbers that are neither large nor count the rows."""
     cells = form.table.columns[j]
     marks = cells.share(lambda text: _SCORE.fullmatch(text) or text.lower() in ("true", "false"))
-    return marks > 0.3 and not numbers_people(form, j)
+    return marks > 0.1 and not numbers_people(form, j)
 
 
 def numbers_people(form: Form, j: int) -> bool:
+    """Whether a column of small numbers is too varied, and too regular, to be marks."""
     cells, rows = form.table.columns[j], len(form.table)
-    if "id" in words(form.table.names[j]) or len(cells.distinct) > 10 * MAX_STEPS:
-        return True
-    if len(cells.distinct) < max(rows / 2, 8) or not all(map(str.isdecimal, cells.distinct)):
+    varied = len(cells.values) > max(0.6 * rows, 8)
+    if "id" in words(form.table.names[j]) or len(cells.values) > 10 * MAX_STEPS:
+        return varied or len(cells.values) > 20
+    if not (varied and all(map(str.isdecimal, cells.distinct))):
         return False
     values = cells.numbers()
-    dense = len(cells.distinct) > 0.9 * np.ptp(values)
-    return bool((np.diff(values) > 0).all() or (j == 0 and dense) or values.min() > MAX_STEPS / 5)
+    dense = len(cells.distinct) > 0.9 * np.ptp(values) and (j == 0 or values.min() > 100)
+    return bool(dense or (np.diff(values) > 0).all())
 
 
 def headed(form: Form, columns: list[int], word: str) -> list[int]:
@@ -64,7 +66,8 @@ def _series(form: Form) -> dict[str, list[int]]:
         apart = end and (endings[start, end] >= _FEWEST_IN_SERIES or (start, number) in bare)
         series[f"{start}#{end if apart else ''}"].append(j)
     # An item bank's codes have many beginnings, some of them rare.
-    fewest = 1 if len(series) > max(len(parts) / 4, 6) else _FEWEST_IN_SERIES
+    small = len(parts) < 8
+    fewest = 1 if len(series) > max(len(parts) / 4, 6) else 2 if small else _FEWEST_IN_SERIES
     return {name: own for name, own in series.items() if len(own) >= fewest}
 
 
@@ -76,9 +79,10 @@ def _repeat_each_other(form: Form, first: list[int], second: list[int]) -> bool:
         return False
     if max(first) > min(second) or names[0][0] in names[1][0] or names[1][0] in names[0][0]:
         return True
-    # Two sections of one paper agree in part. Copies agree wholly, and flags or times not at all.
-    sums = [form.sums(Entry(j, "", "") for j in own) for own in (first, second)]
-    return any(map(np.ptp, sums)) and not 0.1 < correlation(*sums) < 0.999
+    # Two sections of one paper agree as wholes, but not column by column. Flags do neither.
+    a, b = (np.array([form.sample(Entry(j, "", "")) for j in own]) for own in (first, second))
+    matched = np.mean([*map(correlation, a, b)]) - np.mean([*map(correlation, a, b[::-1])])
+    return abs(matched) > 0.25 or (len(first) > 5 and correlation(a.sum(0), b.sum(0)) < 0.1)
 
 
 def propose_items(form: Form) -> None:
@@ -97,7 +101,11 @@ def propose_items(form: Form) -> None:
     named = bool(headed(form, sorted(numeric), "total") or form.having("total"))
     named &= bool(headed(form, sorted(numeric), "anchor") or form.options.anchor == "none")
     in_series = {j: name for name, own in series.items() for j in own}
-    if not form.items and (len(in_series) < 5 if named else len(numeric | {*in_series}) < 4):
+    if not form.items and (
+        len(in_series) < 5
+        if named
+        else len(numeric | {*in_series}) < (3 if in_series and any(table.names) else 4)
+    ):
         return
     doubled = set()
     for pair in combinations(series, 2):
@@ -108,6 +116,15 @@ def propose_items(form: Form) -> None:
             for j in (j for name in pair if name not in wanted for j in series[name]):
                 in_series.pop(j, None)
                 numeric.discard(j)
+    sums = {name: form.sums(Entry(j, "", "") for j in own) for name, own in series.items()}
+    for name, own in series.items():
+        if (
+            len(own) < len(in_series) / 3
+            and sums[name].any()
+            and np.allclose(2 * sums[name], sum(sums.values()))
+        ):
+            for j in set(own) & set(form.free()):
+                form.assign(j, "ignore", "proved to be subtotals")
     anchors = headed(form, [j for j in form.free() if j in numeric - {*in_series}], "anchor")
     if len(anchors) == 1 and not form.having("anchor_total") and form.options.anchor != "none":
         form.assign(anchors[0], "anchor_total", BY_HEADING)
@@ -251,6 +268,8 @@ def propose_scores(form: Form) -> None:
             continue
         free = [j for j in form.free() if j in numeric and "%" not in table.names[j]]
         found, basis = headed(form, free, word), BY_HEADING
+        if not found and role == "total":
+            found = [j for j in free if words(table.names[j]) in (["score"], ["raw", "score"])]
         if not found and tops and len(free) == sum(not form.having(r) for r in jobs.values()):
             found, basis = _fitting(form, free, role, tops), BY_MAXIMUM
         if role == "total" and len(found) == 1:

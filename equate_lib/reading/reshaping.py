@@ -179,7 +179,9 @@ def _long_columns(form: Form) -> tuple[int, int] | None:
     table, options = form.table, form.options
     repeating = [j for j, c in enumerate(table.columns) if 1 < len(c.distinct) <= len(table) / 2]
     repeating = [j for j in repeating if not re.search(r"\d", table.names[j])]
-    items = [j for j in repeating if words(table.names[j])[:1] in (["item"], ["question"])]
+    items = [
+        j for j in repeating if words(table.names[j])[:1] in (["item"], ["question"], ["variable"])
+    ]
     items = [table.find(options.item_column, "item_column")] if options.item_column else items
     others = [j for j in repeating if j not in items]
     people = [j for j in others if "id" in words(table.names[j])]

@@ -11,7 +11,7 @@ from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 from equate_lib.data.scores import MAX_STEPS, OFF_STEP
 from equate_lib.errors import Setting
-from equate_lib.reading.cells import is_blank, is_number, on_lines, same, value_of
+from equate_lib.reading.cells import cell_text, is_blank, is_number, on_lines, same, value_of
 from equate_lib.reading.form import COUNTED, Entry, Form
 from equate_lib.reading.platforms import ROUNDING
 from equate_lib.reading.worths import in_total
@@ -152,7 +152,7 @@ def _ask_about_cells(
     )
     if len(places) > 1:
         where += f", and also {listed(table.label(own.column) for own, _ in places[1:])}"
-    code = text if quoted and "," not in text else ""
+    code = cell_text(value_of(text)) if is_number(text) else text * bool(quoted and "," not in text)
     codes = (
         "If it is a code for no answer, give ",
         form.setting("missing", code),

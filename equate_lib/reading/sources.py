@@ -125,7 +125,7 @@ class Source:
 
         # Detection is slow, and a few thousand characters of rows outweigh any titles.
         sample = (
-            "\n".join(line[:200] for line in self.opening[:30]).replace('"', "").replace("\0", "")
+            "\n".join(line[:200] for line in self.opening[-30:]).replace('"', "").replace("\0", "")
         )
         dialect = Detector().detect(sample, delimiters=list("\t;|,"))
         return (dialect and dialect.delimiter) or " "

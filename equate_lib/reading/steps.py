@@ -142,7 +142,7 @@ def _fill_in(form: Form, other: FileOptions | None, declared: pd.DataFrame | Non
     declaring.declare_columns(form)
     keep_own_form(form, other)
     for j in form.free("attempt")[:1] if not form.having("attempt") else ():
-        if words(form.table.names[j])[1:] in ([], ["no"], ["number"]):
+        if words(form.table.names[j])[1:] in ([], ["no"], ["number"]) and 0 not in form.values(j):
             form.assign(j, "attempt", BY_HEADING)
     by_layout = form.layout in ("moodle", "canvas", "long", "responses", "counts")
     totals_only = options.layout in ("scores", "counts") or form.having("count")

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
@@ -42,7 +43,8 @@ def leave_out_summaries(form: Form) -> None:
         else:
             summaries[i] = sums_up.all() and unseen.sum() > 1
         # Among names, a row of full marks may be a candidate's, or say what the items are worth.
-        full = highest.all() and len(facts) > 4 and i in (0, len(table) - 1)
+        full = highest.all() and i in (0, len(table) - 1) and (len(facts) > 4 or unseen.any())
+        full = full and not any(pd.Index(c.numbers()).is_monotonic_decreasing for c in columns[:2])
         follows = summaries[i - 1] or doubtful[i - 1]
         doubtful[i] = not summaries[i] and (
             nobody[i] or (named and (one_word[i] or full or follows))
@@ -62,7 +64,7 @@ def leave_out_summaries(form: Form) -> None:
 def _lines(form: Form, setting: str) -> list[int]:
     parts = expanded(getattr(form.options, setting))
     lines = [int(part) if re.fullmatch("[0-9]{1,9}", part) else 0 for part in parts]
-    if (absent := np.flatnonzero(~np.isin(lines, form.table.lines))).size:
+    if lines and (absent := np.flatnonzero(~np.isin(lines, form.table.lines))).size:
         given = form.options.as_given(setting)
         raise InputError(given, f" names line {parts[absent[0]]}, which is no row of its table.")
     return lines
@@ -105,4 +107,5 @@ def _compare(cells: Cells, i: int, others: Array) -> tuple[bool, bool, bool, boo
     slack = 0.51 * 10.0 ** -min(len(re.split("[.,]", cells.values[cells.codes[i]] + ".")[1]), 6)
     # An omitted item may or may not have counted toward a mean.
     sums_up = min(abs(value - total / n) for n in (1, tally[counted].sum(), tally.sum())) <= slack
-    return sums_up, unseen, bool(unseen and value * 2 % 1), value >= values[counted].max()
+    fraction = bool(unseen and value % (0.5 if (values[counted] % 1).any() else 1))
+    return sums_up, unseen, fraction, value >= values[counted].max()

@@ -34,6 +34,7 @@ OTHER_VALUES = {
     "averaging": {"score": 30, "group_size": 50, "replications": 100, "seed": 2},
     "capstone": {"seed": 2, "candidates": 200, "old_cut": 24, "resamples": 50},
     "calibration": {"exam": own_exams.half_points, "small_group": 50, "seed": 2},
+    "clean_scores": {"absentees": 5, "cut": 22},
     "designs_and_anchors": {"seed": 2, "group_size": 100, "replications": 200},
     "ensemble_weights": {"exam": own_exams.partial_credit, "power": 5, "pool_size": 1000},
     "equipercentile_and_kernel": {"score": 3, "difficulty": -0.5, "seed": 2},

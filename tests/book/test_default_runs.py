@@ -27,6 +27,10 @@ SAYS = {
         "check their keys: v27",
         r"Among 100 examinees, [0-5] items",
     ],
+    "clean_scores": [
+        r"\d+ candidates fail because of 33 false zeros",
+        "whether Essay, Age should count",
+    ],
     "ensemble_weights": [
         "Chained mean takes the most weight",
         "number 1 of the eight in the paper's world and number 8 in the linked",
