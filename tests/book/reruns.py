@@ -31,6 +31,7 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 
 # The one other set of values with which CI reruns each chapter. Keep them cheap.
 OTHER_VALUES = {
+    "anchor_drift": {"seed": 2, "share_who_saw": 0.1, "cut": 40},
     "averaging": {"score": 30, "group_size": 50, "replications": 100, "seed": 2},
     "capstone": {"seed": 2, "candidates": 200, "old_cut": 24, "resamples": 50},
     "calibration": {"exam": own_exams.half_points, "small_group": 50, "seed": 2},
@@ -47,7 +48,10 @@ OTHER_VALUES = {
     "simulation_study": {"exam": own_exams.unequal_forms, "seeds": 2, "reps": 10},
     "small_samples": {"seed": 2, "class_size": 100, "exams": 3},
     "smoothing": {"seed": 4, "students": 100, "replications": 100},
+    "standard_errors": {"seed": 2, "replications": 100, "score": 3},
+    "three_e_plus": {"seed": 7, "n": 60, "replications": 2, "se_reps": 10},
     "three_shapes": {"seed": 2, "typical_score": 5, "scholarship_score": 20},
+    "what_is_the_truth": {"seed": 2, "n": 80, "replications": 2},
     "why_equate": {"pass_mark": 30, "score": 12},
     "worked_example": {"higher_power": 3},
 }

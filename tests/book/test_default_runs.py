@@ -13,6 +13,7 @@ import pytest
 from tests.book.reruns import NOTEBOOKS
 
 SAYS = {
+    "anchor_drift": ["flags none of the 40", "finds 3 of them, and flags no other", "results is 0"],
     "capstone": [
         r"The screen flags Q\d+\. Last year",
         "Held: ",
@@ -62,7 +63,10 @@ SAYS = {
     ],
     "small_samples": ["safest way to equate is Tucker circle-arc", "two points is weak evidence"],
     "smoothing": ["That is worth having", "With 50 students the best choice is `loglinear_2`"],
+    "standard_errors": [r"alone held the truth [1-5]\d% of the time, and with the anchor's part 9"],
+    "three_e_plus": [r"3E\+ has 0\.\d+ times", r"Stacking \w+ its error by [0-2]\.\d%"],
     "three_shapes": ["The tutor has a case"],
+    "what_is_the_truth": ["true conversion loses", "beats every learner", "does worse than giving"],
     "why_equate": ["which reaches the pass mark of 22"],
 }
 
