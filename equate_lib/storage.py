@@ -63,15 +63,21 @@ def write_whole(path: PathLike, content: str | bytes) -> None:
             draft.unlink()
 
 
-def write_document(
-    path: PathLike, kind: str, version: int, content: Mapping[str, Any], *, indent: int | None = 1
-) -> None:
-    """Save `content` under a header that names its kind and format version.
+def document_text(
+    kind: str, version: int, content: Mapping[str, Any], *, indent: int | None = 1
+) -> str:
+    """`content` under a header that names its kind and format version.
 
     Without an `indent` it is one line, which is several times quicker to write.
     """
     header = {"format": f"equate-lib/{kind}", "format_version": version, "written_by": __version__}
-    write_whole(path, json.dumps(header | plain(content), indent=indent, allow_nan=False) + "\n")
+    return json.dumps(header | plain(content), indent=indent, allow_nan=False) + "\n"
+
+
+def write_document(
+    path: PathLike, kind: str, version: int, content: Mapping[str, Any], *, indent: int | None = 1
+) -> None:
+    write_whole(path, document_text(kind, version, content, indent=indent))
 
 
 def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:

@@ -17,8 +17,9 @@ from equate_lib.cli.flags import Command, Flag, flags, once
 from equate_lib.cli.statuses import FAILED, HELD
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
+from equate_lib.settings import values
 from equate_lib.settings.report import Settings
-from equate_lib.settings.table import READING, REPORT, STUDY, parsed
+from equate_lib.settings.table import APPLYING, READING, REPORT, STUDY, parsed
 
 _CHECKPOINT = ".equate-lib-unfinished-study"
 _EQUATING = ("example", "method", "options", "seed", "reps", *READING)
@@ -159,6 +160,29 @@ def _tell(row: Mapping[str, str]) -> None:
         cut, rate = float(row["cut"]), float(row["pass_rate"])
         outcome += f" The cut is {cut:g} on the new form; {rate:.1%} reach it."
     say(outcome)
+
+
+@program.command(
+    cls=Command,
+    params=[Flag(option, required=option.name == "out") for option in APPLYING.values()],
+    epilog="A flag marked * may also start with new-, as messages spell it.",
+)
+@click.argument("report_dir")
+@click.argument("file")
+def apply(report_dir: str, file: str, **given: Any) -> int:
+    """Score late or rescored candidates with a report's signed table."""
+    from equate_lib.reports.applying import apply_table
+
+    out = values.path("out", given.pop("out"))
+    results = apply_table(
+        values.path("REPORT_DIR", report_dir), values.path("FILE", file), out, given
+    )
+    say(f"{results.score.notna().sum():,} of {len(results):,} candidates have a result.")
+    if "change" in results:
+        counts = (f"{n:,} {change}" for change, n in results.change.value_counts().items())
+        say(f"Beside the report's candidates: {', '.join(counts)}.")
+    say(f"Wrote {out / 'candidates.csv'}")
+    return 0
 
 
 @program.command(cls=Command, params=[Flag(o, required=o.name == "out") for o in STUDY.values()])

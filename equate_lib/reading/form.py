@@ -90,6 +90,7 @@ class Form:
         shared: Whether other forms' rows were in its table.
         questions: Refusals that wait for the others, so that one message can give them all.
         acted: The settings that found something to act on.
+        found: Settings that would declare what was found of its layout.
     """
 
     name: str
@@ -105,6 +106,7 @@ class Form:
     questions: list[InputError] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     acted: set[str] = field(default_factory=set)
+    found: dict[str, str] = field(default_factory=dict)
 
     def ask(self, *pieces: str | Setting) -> None:
         self.questions.append(InputError(f"{self.name}: ", *pieces, form=self.options.side))

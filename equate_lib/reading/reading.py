@@ -10,9 +10,10 @@ from equate_lib.data import NeatData
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 from equate_lib.reading.form import ITEM_ROLES, Entry, Form, option_of
+from equate_lib.reading.latecomers import Scoring
 from equate_lib.reading.people import OTHER_ATTEMPT
 from equate_lib.reading.results import FileAccount
-from equate_lib.reading.scoring import by_row
+from equate_lib.reading.scoring import by_row, section_scores
 from equate_lib.reading.sheet import sheet_frame
 
 
@@ -61,6 +62,15 @@ class Reading:
         """The `total`, `anchor` and any `group` of each examinee used, without identifiers."""
         people = self._form(form)[1]
         return people[people["reason"] == ""].filter(["total", "anchor", "group"])
+
+    def sections(self, form: str = "new") -> pd.DataFrame:
+        """Each line's points in the item sheet's sections, by (section, most possible)."""
+        return section_scores(self._form(form)[0])
+
+    @property
+    def scoring(self) -> Scoring:
+        """How to score more candidates on the new form."""
+        return Scoring.of(self._form("new")[0])
 
     def items(self, form: str = "new") -> pd.DataFrame:
         """Every item's `role`, `points`, `key`, `section` and `column`, by name."""

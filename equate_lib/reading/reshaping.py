@@ -189,7 +189,8 @@ def _long_columns(form: Form) -> tuple[int, int] | None:
     for item, who in product(items, people + others):
         # Most people answer most items, and nearly all of them once.
         once = _pairs(table.columns[who], table.columns[item]).max() + 1
-        named = item in repeating and "@" not in "".join(table.columns[item].sample)
+        alone = options.item_column and len(table.columns[who].distinct) == 1
+        named = (alone or item in repeating) and "@" not in "".join(table.columns[item].sample)
         if named and once > (0.4 if who in people else 0.9) * len(table):
             return who, item
     if options.item_column or options.layout == "long":
@@ -218,6 +219,8 @@ def widen_long(form: Form) -> None:
     first = np.unique(person, return_index=True)[1]
     constant = [j for j, c in enumerate(table.columns) if (c.codes == c.codes[first][person]).all()]
     response = _response_column(form, [j for j in form.free() if j not in (*constant, item)])
+    jobs = {"id": who, "item": item, "response": response}
+    form.found = {f"{job}_column": table.label(j) for job, j in jobs.items()}
     spellings = {same(name): name for name in reversed(table.columns[item].distinct)}
     order = sorted(spellings, key=lambda name: re.sub(r"\d+", lambda m: m[0].zfill(12), name))
     check_size(len(first), len(order))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
@@ -89,6 +90,26 @@ def score(form: Form, step: float, paired: bool) -> Scores:
     if form.items and form.settled and paired and not faults and not form.options.total_from:
         _check_totals(form, scores, step)
     return scores
+
+
+def section_scores(form: Form) -> pd.DataFrame:
+    """Each line's points toward the total, with a column for each (section, most possible)."""
+    sections: dict[str, list[Entry]] = {}
+    for entry in in_total(form) if form.options.blanks != "not_given" else ():
+        sections.setdefault(entry.section, []).append(entry)
+
+    def points(entry: Entry, text: str) -> float:
+        earned = (form.mark(text, entry) or 0) * entry.weight
+        return entry.points if entry.role == "credited" else earned
+
+    columns = {
+        (name or "Other items", sum(entry.points for entry in entries)): sum(
+            by_row(form, entry, points, float) for entry in entries
+        )
+        for name, entries in sections.items()
+        if any(sections)
+    }
+    return pd.DataFrame(columns, index=form.table.lines).round(2)
 
 
 def _add_up(form: Form, step: float, column: Callable[[Entry], Array]) -> Scores:

@@ -76,11 +76,11 @@ def draft_exam(new: Any, old: Any, given: tuple[FileOptions, FileOptions]) -> Dr
         with draft.asking():
             source = Source.open(path, options.side, options.encoding)
             with naming(source.name):
-                form = _open(source, options, other if together else None)
+                form = open_form(source, options, other if together else None)
                 del source
                 draft.forms.append(form)
                 draft.files += [form.key.file] if form.key and form.key.file else []
-                _fill_in(form, other if together else None, declared)
+                fill_in(form, other if together else None, declared)
     if len(draft.forms) == 2 and not draft.questions:
         with draft.asking():
             _require_two_forms(draft.forms, together)
@@ -93,7 +93,10 @@ def _same_path(*given: Any) -> bool:
     return len(paths) == 2 and paths[0] == paths[1]
 
 
-def _open(source: Source, options: FileOptions, other: FileOptions | None) -> Form:
+def open_form(
+    source: Source, options: FileOptions, other: FileOptions | None, items: int | None = None
+) -> Form:
+    """The file as a table. A key, or else `items`, says how long fixed-width responses are."""
     key = None if options.key is None else Key.of(options.key, options.side)
     unsplit = options.layout is None and not options.separator and options.header_line is None
     if (
@@ -102,7 +105,7 @@ def _open(source: Source, options: FileOptions, other: FileOptions | None) -> Fo
         or (unsplit and reshaping.is_fixed_width(source))
     ):
         table = reshaping.fixed_width_table(
-            source, options.responses_start, len(key.answers) if key else None
+            source, options.responses_start, len(key.answers) if key else items
         )
         return Form(source.name, source.sha256, table, options, key, "fixed_width", positional=True)
     name = options.sheet
@@ -125,7 +128,7 @@ def _open(source: Source, options: FileOptions, other: FileOptions | None) -> Fo
     return form
 
 
-def _fill_in(form: Form, other: FileOptions | None, declared: pd.DataFrame | None) -> None:
+def fill_in(form: Form, other: FileOptions | None, declared: pd.DataFrame | None) -> None:
     """One form's rows of the sheet: first what is declared, then what can be proved."""
     options = form.options
     fill_in_platform(form)

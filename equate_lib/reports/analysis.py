@@ -35,6 +35,7 @@ from equate_lib.methods.base import Method
 from equate_lib.methods.registry import LEARNERS, get_method
 from equate_lib.notes import Note
 from equate_lib.reading.exam import read_exam
+from equate_lib.reports.candidates import require_room_for_pages, results_of
 from equate_lib.reports.old_scale import check_form, read_old_scale
 from equate_lib.reports.wording import raw_score
 from equate_lib.settings.report import Settings
@@ -73,6 +74,8 @@ class Analysis:
             self.files += (account,)
             totals = [self.reading.scores("old").total, self.reading.candidates("old").total]
             self.input_notes += check_form(self.old_scale, totals, declared=settings.same_form)
+        if settings.candidate_pages:
+            require_room_for_pages(self.reading.candidates())
         self.method = settings.chosen_method()
         self.reps = settings.reps or (_QUICK_REPS if self.method.is_quick else _SLOW_REPS)
         # A wrong cut or scale table should be refused before the long part.
@@ -279,6 +282,15 @@ class Analysis:
         return self._attempt("precision", lambda: precision(data, cut=dict(cuts[cuts > 0])))
 
     @cached_property
+    def precision_by_score(self) -> pd.DataFrame | None:
+        if (quality := self.precision) is None:
+            return None
+        if self.old_scale is None or self.held:
+            return quality.to_frame()
+        in_points = quality.scale_csem(self.table.scale)
+        return quality.to_frame().assign(reported=self.table.reported, scale_csem=in_points)
+
+    @cached_property
     def options(self) -> pd.DataFrame:
         """Who chose each option. It gives the keys away, so it has a file of its own."""
         return _by_form({form: option_table(own) for form, own in self.answers.items()})
@@ -310,12 +322,7 @@ class Analysis:
     @cached_property
     def candidates(self) -> pd.DataFrame:
         """Each new-form candidate's result. This alone is personal, and stays out of the pages."""
-        people = self.reading.candidates("new")
-        results = self.table.convert(people["total"])
-        if self.old_scale is None:
-            results = results.drop(columns="scale")
-        frame = pd.concat([people[["id"]], results, people[["used", "reason"]]], axis=1)
-        return frame.rename(columns={"raw": "score"}).rename_axis("line").reset_index()
+        return results_of(self.reading.candidates("new"), self.by_score)
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:

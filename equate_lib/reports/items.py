@@ -95,11 +95,8 @@ def precision(a: Analysis) -> Iterator[Block]:
             "their true score (Livingston and Lewis)."
         )
         yield Table.of(caption, cuts.reset_index(), columns, name="classification")
-    frame = quality.to_frame()
-    if a.old_scale is not None and not a.held:
-        frame = frame.assign(
-            reported=a.table.reported, scale_csem=quality.scale_csem(a.table.scale)
-        )
+    frame = a.precision_by_score
+    assert frame is not None
     columns = {"score": "New-form score|g", "csem": "Error, raw points|.2f"}
     columns |= {"reported": "Reported as|g", "scale_csem": "Error, scale points|.2f"}
     columns |= {"same_result": "Same result again|.0%"}

@@ -15,8 +15,9 @@ from equate_lib.data.conversion import Conversion
 from equate_lib.diagnostics.holds import Hold
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
-from equate_lib.reports import documents, web
+from equate_lib.reports import candidates, documents, web
 from equate_lib.reports.analysis import Analysis
+from equate_lib.reports.applying import scoring_file
 from equate_lib.reports.blocks import Block, Table
 from equate_lib.reports.folders import OutputFolder
 from equate_lib.reports.spreadsheets import csv_file, workbook
@@ -25,8 +26,6 @@ from equate_lib.settings.files import settings_text
 from equate_lib.settings.report import Settings
 from equate_lib.settings.table import READING
 from equate_lib.storage import PathLike
-
-_MOST_CANDIDATES_IN_EXCEL = 50_000
 
 
 def _sections() -> dict[str, Callable[[Analysis], Iterable[Block]]]:
@@ -164,11 +163,12 @@ class Report:
 
     def _results(self) -> dict[str, bytes]:
         """The files that a hold keeps back, besides the tables."""
-        analysis, files = self._analysis, {}
-        if len(candidates := analysis.candidates):
-            files["candidates.csv"] = csv_file(candidates)
-        if 0 < len(candidates) <= _MOST_CANDIDATES_IN_EXCEL:
-            files["candidates.xlsx"] = workbook({"candidates": candidates})
+        analysis = self._analysis
+        files = candidates.result_files(analysis.candidates)
+        if self._settings.candidate_pages:
+            tables = analysis.reading.sections(), analysis.by_score, analysis.precision_by_score
+            files |= candidates.pages(self._settings, analysis.candidates, *tables)
+        files["scoring.json"] = scoring_file(analysis.reading)
         with TemporaryDirectory() as scratch:
             analysis.table.save(saved := Path(scratch, "table.json"))
             files["next_year.json"] = saved.read_bytes()

@@ -3,10 +3,11 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from html import escape
 
 from equate_lib._util.resources import bundled
-from equate_lib._util.text import public
+from equate_lib._util.text import printable, public
 from equate_lib.reports.blocks import Block, Heading, Table, Text
 
 # These classes keep Jupyter from reading a user's dollar signs as mathematics.
@@ -32,8 +33,9 @@ class Section:
         return public("\n".join(f"{getattr(b, 'lead', '')} {b.text}".strip() for b in prose))
 
 
-def page(title: str, blocks: Iterable[Block]) -> str:
-    """The whole report."""
+def page(title: str, blocks: Iterable[Block], *, owner: str = "") -> str:
+    """The whole report; or the page of one `owner`, whose identifier may be an address."""
+    label = f'<p class="banner">Candidate {escape(printable(owner))}</p>\n' * bool(owner)
     return f"""<!DOCTYPE html>
 <html lang="en-GB">
 <head>
@@ -45,13 +47,14 @@ def page(title: str, blocks: Iterable[Block]) -> str:
 </head>
 <body>
 <main class="{_CLASSES}">
-{_body(blocks)}
+{label}{_body(blocks)}
 </main>
 </body>
 </html>
 """
 
 
+@cache
 def _stylesheet() -> str:
     return bundled("notebooks", "templates", "report.css").read_text(encoding="utf-8")
 

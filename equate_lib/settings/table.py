@@ -77,6 +77,9 @@ class Output:
         v.names, "`pdf`, `docx` or both, besides HTML. They need the `documents` extra.", ()
     )
     synthetic: bool = option(v.yes_or_no, "Say on the first page that the data are made up.", False)
+    candidate_pages: bool = option(
+        v.yes_or_no, "Write a page for each candidate: result, uncertainty and sections.", False
+    )
     group_labels: bool = option(
         v.yes_or_no,
         "Show the subgroups' own labels, in place of the codes G1, G2 and so on.",
@@ -209,10 +212,10 @@ class Reading:
     )
     key: Any = option(v.key, "The answer key, as in `ACBD`, or its file.", files="apart")
     missing: tuple[str, ...] = per_file(
-        v.texts, "Codes for an omitted item, which scores 0, or for no total, as in `99,-9`.", ()
+        v.codes, "Codes for an omitted item, which scores 0, or for no total, as in `99,-9`.", ()
     )
     absent: tuple[str, ...] = per_file(
-        v.texts, "Codes that leave a candidate without a result, as `absent` does.", ()
+        v.codes, "Codes that leave a candidate without a result, as `absent` does.", ()
     )
     blanks: str | None = per_file(
         v.one_of("zero", "absent", "not_given"),
@@ -321,6 +324,13 @@ def _options(*groups: type) -> dict[str, Option]:
 READING = _options(Reading)
 REPORT = _options(Output, Evidence, Scaling, Reading)
 STUDY = _options(Studying)
+# What may be said of a file of late candidates. How they are scored is the signed report's.
+_OF_ROWS = (
+    "out candidate_pages missing absent blanks zeros total_from attempts attempt_column layout "
+    "sheet id_column total_column item_column response_column ignore_columns ignore_lines "
+    "keep_lines form header_line responses_start separator encoding"
+)
+APPLYING = {n: o for n, o in REPORT.items() if o.plain_name in _OF_ROWS.split() and o.side != "old"}
 
 
 def require_known(names: Iterable[Any], options: Mapping[str, Option], purpose: str) -> None:

@@ -46,7 +46,19 @@ def typed(value: Any) -> Any:
     return {"true": True, "false": False, "null": None}.get(text.lower(), text)
 
 
+def _require_spelling(name: str, value: Any) -> None:
+    """Papermill and YAML make a number of 1.10, and so the name of another item."""
+    for part in value if isinstance(value, list | tuple | Mapping) else [value]:
+        if isinstance(part, float) and not part.is_integer():
+            raise InputError(
+                Setting(name),
+                f" has the number {part}, which may have been typed as {part} or {part}0. Give "
+                "it as text: in quotes, or to papermill with -r in place of -p.",
+            )
+
+
 def text(name: str, value: Any) -> str:
+    _require_spelling(name, value)
     if not (isinstance(value, str | os.PathLike) or is_number(value)):
         raise refusal(name, value, "must be one piece of text.")
     return as_text(value)
@@ -92,6 +104,12 @@ def yes_or_no(name: str, value: Any) -> bool:
 
 
 def texts(name: str, value: Any) -> tuple[str, ...]:
+    _require_spelling(name, value)
+    return codes(name, value)
+
+
+def codes(name: str, value: Any) -> tuple[str, ...]:
+    """A list whose parts may be numbers."""
     if isinstance(value, Mapping):
         raise refusal(name, value, "must be a list.")
     return as_list(value)
@@ -103,12 +121,13 @@ def names(name: str, value: Any) -> tuple[str, ...]:
 
 
 def numbers(name: str, value: Any) -> tuple[float, ...]:
-    return tuple(number(name, part) for part in texts(name, value))
+    return tuple(number(name, part) for part in codes(name, value))
 
 
 def pairs(name: str, value: Any) -> dict[str, Any]:
     """A mapping, or name=value texts."""
     if isinstance(value, Mapping):
+        _require_spelling(name, value)
         return {as_text(label): item for label, item in value.items()}
     found = {}
     for part in value if isinstance(value, list | tuple) else [value]:

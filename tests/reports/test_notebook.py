@@ -100,3 +100,20 @@ def test_a_stopped_run_leaves_nothing_behind(command, exam, tmp_path, contents, 
     )
     assert contents(out) == before
     assert not list(scratch.glob("equate-lib-*"))
+
+
+def test_papermill_cannot_turn_item_1_10_into_item_1_1(exam, inputs, tmp_path, no_figures):
+    files = {f: inputs / "decisions" / "papermill_typing" / f"{f}.csv" for f in ("new", "old")}
+    flags = [word for name, value in (exam | files).items() for word in ("-p", name, str(value))]
+    words = [sys.executable, "-m", "papermill", TEMPLATE, tmp_path / "run.ipynb", *flags]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    run = subprocess.run(
+        [*words, "-p", "drop_items", "1.10"], env=environment, capture_output=True, text=True
+    )
+    assert "to papermill with -r" in run.stderr
+    # With -r the name stays text.
+    report = Report.from_parameters(exam | files | {"drop_items": "1.10"})
+    assert "Taken out of the anchor: 1.10." in repr(report.section("findings"))
+    for typed in ({"anchor_items": [1.1, 1.2]}, {"item_max": {1.1: 2}}, {"sheet": 2026.1}):
+        with pytest.raises(InputError, match="Give it as text"):
+            Report.from_parameters(exam | files | typed)

@@ -68,7 +68,7 @@ def test_this_years_own_file_is_refused(exam, tmp_path):
 def test_late_and_rescored_candidates_do_not_make_it_another_form(heir):
     old = pd.read_csv(heir["old"])
     old.loc[:2, "total"] += 1
-    late = old.iloc[10:15].assign(id=list("abcde"))
+    late = old.iloc[10:15].assign(id=[f"OC090{n}" for n in range(5)])
     pd.concat([old, late]).to_csv(heir["old"], index=False)
     (note,) = (n for n in Report(**heir).notes if n.code == "scale_table_of_other_results")
     assert note.level == "info"
@@ -119,7 +119,7 @@ def test_a_rerun_says_which_file_changed(heir, tmp_path, capsys):
     assert main(rerun) == 0
     assert (out / "report.html").read_bytes() == first
     with heir["new"].open("a") as file:
-        file.write("late,20,6\n")
+        file.write("NC0900,20,6\n")
     assert main(rerun) == 0
     assert "new.csv changed since" in capsys.readouterr().err
     assert "[inputs_changed]" in (out / "report.html").read_text("utf-8")
