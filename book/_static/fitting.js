@@ -151,8 +151,8 @@
       for (const { target } of changed) widths.set(target, target.clientWidth);
       requestAnimationFrame(() => changed.forEach(({ target }) => fit(target)));
     });
-    // A report that a chapter shows has a `.scroll` of its own round each table.
-    const tables = ".output.text_html:not(:has(.scroll)), .scroll, .pst-scrollable-table-container";
+    // A report that a chapter shows has a `.fit` box of its own round each table.
+    const tables = ".output.text_html:not(:has(.fit)), .fit, .pst-scrollable-table-container";
     const boxes = `${tables}, div.math, pre, p:has(.math)`;
     for (const box of all(boxes, document.querySelector("article") ?? document.body)) {
       if (!box.closest("table")) observer.observe(box);

@@ -64,6 +64,7 @@ def equate_with_errors(data: NeatData, method: Method, reps: int, seed: int) -> 
             f"{label} failed in {reps - len(tables)} of {reps} resamples, so its table cannot be "
             "trusted on these data. Choose a simpler ",
             Setting("method"),
+            "; if that fails too, the scores vary too little, and more candidates are needed.",
             method=label,
         )
     se, part = (frame[label].to_numpy() for frame in (resamples.se, resamples.se_candidates))

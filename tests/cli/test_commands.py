@@ -146,3 +146,13 @@ def test_a_closed_pipe_is_no_error_to_shout_about():
     os.close(writer)
     assert run.returncode == 141
     assert all(line.startswith(("Note:", "Warning:")) for line in run.stderr.splitlines())
+
+
+def test_the_advice_for_data_that_cannot_be_resampled_works(tmp_path, capsys):
+    scores = pd.DataFrame({"total": [9, 5, 14, 7, 11, 12] * 2, "anchor": [3] * 11 + [4]})
+    scores.to_csv(new := tmp_path / "new.csv", index=False)
+    scores.assign(total=scores.total + 1).to_csv(old := tmp_path / "old.csv", index=False)
+    words = ["equate", str(new), str(old), "--anchor", "internal", "--max-scores", "20,20,6"]
+    assert main([*words, "--reps", "100"]) == 1
+    assert "without asking for resamples" in capsys.readouterr().err
+    assert main(words) == 0

@@ -10,7 +10,7 @@ from equate_lib.data.resampling import CELLS_A_BATCH, Resampler, in_batches
 from equate_lib.ensembles.ensemble import weighted_table
 from equate_lib.ensembles.plus.learner import LATENT_TRAIT, LatentFit, shrunk_conversion
 from equate_lib.ensembles.plus.misfit import Misfit
-from equate_lib.errors import FitError, Setting
+from equate_lib.errors import FitError
 from equate_lib.latent.score_model import ScoreModel
 from equate_lib.methods.base import Method
 
@@ -50,9 +50,9 @@ def resampled_changes(
     tables = np.array([table for batch in batches for table in batch])
     if len(tables) < max(reps / 2, 2):
         raise FitError(
-            "Most resamples of these data cannot be equated, so there are no standard errors. "
-            "Choose a simpler ",
-            Setting("method"),
+            "The scores vary so little that no method can equate most resamples of them, so there "
+            "are no standard errors, and no report. That needs more candidates or a longer anchor. "
+            "For the table alone, use equate without asking for resamples."
         )
     return tables - tables.mean(axis=0)
 
