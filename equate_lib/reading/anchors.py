@@ -65,22 +65,26 @@ def pair_anchor(forms: Sequence[Form]) -> None:
         for form in (form for form in forms if form.items):
             _mark(form, _declared(form) or _alone(form))
         return
-    pairs, basis = _pairs(forms)
+    pairs = _pairs(forms)
     for k, form in enumerate(forms):
-        _mark(form, [pair[k] for pair in pairs], basis)
+        _mark(form, [pair[k] for pair in pairs], _BY_NAME)
     for own, twin in pairs:
         for entry in forms[1].having("anchor"):
             entry.twin = own.item if same(entry.item) == same(twin.item) else entry.twin
 
 
+def _seen(form: Form) -> list[Entry]:
+    """Every item that the candidates saw, without guessed columns such as an age."""
+    every = form.first_version(*ITEM_ROLES)
+    return [entry for entry in every if entry.series or "role" not in entry.open] or every
+
+
 def _declared(form: Form) -> list[Entry]:
     if (wanted := form.options.anchor_items) is None:
         return form.first_version("anchor")
-    given, every = form.options.as_given("anchor_items"), form.first_version(*ITEM_ROLES)
-    # Positions count every item that the candidates saw.
-    items = [entry for entry in every if entry.series or "role" not in entry.open]
+    given = form.options.as_given("anchor_items")
     with naming(form.name):
-        found = by_place(form, items or every, wanted, given)
+        found = by_place(form, _seen(form), wanted, given)
         if uncounted := [entry.item for entry in found if entry.role not in ("anchor", "scored")]:
             raise InputError(given, f" names {listed(uncounted)}, which earns no marks.")
     return found
@@ -113,87 +117,70 @@ def _alone(form: Form) -> list[Entry]:
     )
 
 
-def _pairs(forms: Sequence[Form]) -> tuple[list[tuple[Entry, Entry]], str]:
-    items = [{same(e.item): e for e in form.first_version("anchor", "scored")} for form in forms]
+def _namesakes(forms: Sequence[Form]) -> dict[str, str]:
+    if any(form.positional for form in forms):
+        cause = "A file only numbers its items, so their names do not tell which are the anchor. "
+        raise InputError(cause, *_HOW)
+    return shared_names(*([same(entry.item) for entry in _seen(form)] for form in forms))
+
+
+def _pairs(forms: Sequence[Form]) -> list[tuple[Entry, Entry]]:
+    """The anchor's items on both forms: by the sheet, by anchor_items, or by their names."""
+    lists = [form.options.anchor_items for form in forms]
     try:
-        if any(form.positional for form in forms):
-            raise InputError(
-                "A file only numbers its items, so their names do not tell which are the anchor. ",
-                *_HOW,
-            )
-        # A guessed column, such as an age, is on both forms without being an item.
-        sure = [
-            [n for n, e in own.items() if e.series or "role" not in e.open] or [*own]
-            for own in items
-        ]
-        shared, doubt = shared_names(*sure), None
-    except InputError as error:
-        shared, doubt = {}, error
-    alike = forms[0].options.anchor_items == forms[1].options.anchor_items
-    # Positions are counted in the file that has an order, and a long one follows by name.
-    follows = [
-        alike and bool(shared) and f.layout == "long" != o.layout
-        for f, o in zip(forms, forms[::-1], strict=True)
-    ]
-    x: list[Entry] = []
-    y: list[Entry] = []
-    faults = []
-    for form, chosen, skip in zip(forms, (x, y), follows, strict=True):
+        shared = _namesakes(forms)
+    except InputError:
+        if not all(own or form.listed for own, form in zip(lists, forms, strict=True)):
+            raise
+        shared = {}
+    chosen, faults = [], list[str | Setting]()
+    for form in forms:
+        # Positions are counted in the file that has an order, and a long one follows by name.
+        follows = (
+            shared and lists[0] == lists[1] and [f for f in forms if f.layout == "long"] == [form]
+        )
         try:
-            chosen += [] if skip else _declared(form)
+            chosen.append([] if follows else _declared(form))
         except InputError as error:
             faults += [" ", *error.args]
     if faults:
         raise InputError(*faults[1:])
-    by_sheet = [form.listed and not form.options.anchor_items for form in forms]
-    if not x and not y:
-        if any(by_sheet):
-            raise InputError(
-                "The item sheet gives no item the role anchor. Give it to the common items, "
-                "with the same name under item on both forms."
-            )
-        if doubt:
-            raise doubt
-        x = [items[0][name] for name in shared]
-    elif not (x and y) and doubt and not any(by_sheet):
-        raise doubt
-    if not (x and y) or all(by_sheet):
-        names = list(dict.fromkeys(same(entry.item) for entry in (*x, *y)))
-        known = [
-            {same(e.item): e for e in own} if own or sheet else every
-            for own, sheet, every in zip((x, y), by_sheet, items, strict=True)
-        ]
-        if lone := [e.item for e in (*x, *y) if not all(same(e.item) in own for own in known)]:
-            raise InputError(
-                f"The anchor has {listed(lone)} on one form only. Give a common item the same name "
-                "and the role anchor on both forms; one left out has that role on neither."
-            )
-        return [(known[0][name], known[1][name]) for name in names], _BY_NAME
+    x, y = chosen
+    alike = lists[0] == lists[1] and not any(form.positional for form in forms)
+    if not (x and y and any(lists)) or (
+        alike and {same(e.item) for e in x} == {same(e.item) for e in y}
+    ):
+        return _by_name(forms, chosen, shared)
     if len(x) != len(y):
         raise InputError(
             f"The anchor has {len(x)} items on the new form and {len(y)} on the old. List the same "
             "items for both, in matching order."
         )
-    if (
-        alike
-        and not any(f.positional for f in forms)
-        and {same(e.item) for e in x} == {same(e.item) for e in y}
-    ):
-        y = [items[1][same(entry.item)] for entry in x]
-    for own, twin in zip(x, y, strict=True):
-        if alike and shared and shared.get(same(own.item)) != same(twin.item):
-            raise InputError(
-                Setting("anchor_items"),
-                f" pairs {own.item} on the new form with {twin.item} on the old, though the names "
-                "suggest other pairs. Leave it out to pair the items by name, or give ",
-                *(
-                    Setting("new_anchor_items"),
-                    " and ",
-                    Setting("old_anchor_items"),
-                    " in matching order.",
-                ),
-            )
-    return list(zip(x, y, strict=True)), ""
+    if alike and shared:
+        own, twin = next((a, b) for a, b in zip(x, y, strict=True) if same(a.item) != same(b.item))
+        cause = f" pairs {own.item} on the new form with {twin.item} on the old, though the names "
+        raise InputError(
+            Setting("anchor_items"), cause, "suggest other pairs. Leave it out. ", *_HOW[3:]
+        )
+    return list(zip(x, y, strict=True))
+
+
+def _by_name(
+    forms: Sequence[Form], chosen: list[list[Entry]], shared: dict[str, str]
+) -> list[tuple[Entry, Entry]]:
+    names = [same(entry.item) for own in chosen for entry in own]
+    if not names and any(form.listed for form in forms):
+        raise InputError("The item sheet has no anchor. Give that role to the common items.")
+    x, y = (
+        {same(e.item): e for e in (own if own or form.listed else form.first_version("scored"))}
+        for form, own in zip(forms, chosen, strict=True)
+    )
+    if lone := [(x | y)[name].item for name in names or shared if name not in x.keys() & y]:
+        raise InputError(
+            f"The anchor has {listed(lone)} on one form only. Give a common item the same name "
+            "and the role anchor on both forms; one left out has that role on neither."
+        )
+    return [(x[name], y[name]) for name in dict.fromkeys(names or shared)]
 
 
 def disagree(first: Array, second: Array) -> bool:

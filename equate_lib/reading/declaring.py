@@ -180,4 +180,3 @@ def declare_worths(form: Form) -> None:
                 form.declare(entry, "weight", worth / entry.max, "item_max")
             else:
                 form.declare(entry, "max", float(worth), "item_max")
-            form.acted.add("item_max")

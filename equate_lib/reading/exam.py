@@ -148,7 +148,7 @@ def _data(draft: Draft, people: list[pd.DataFrame], tops: Any) -> NeatData:
 def _items(step: float, form: Form, scores: Scores, used: Array, anchor: list[str]) -> FormItems:
     entries, steps = form.first_version(*COUNTED), scores.steps
     assert steps is not None
-    scores.steps, steps = None, steps.T if used.all() else steps[:, used].T
+    scores.steps, steps = None, np.ascontiguousarray(steps.T[used])
     if step != 1:
         steps = (steps * step).round(6)
         steps = steps.astype(np.int8) if steps.max() < 128 and not (steps % 1).any() else steps

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,12 +27,16 @@ from equate_lib.reading.cells import (
 from equate_lib.reading.keys import Key
 from equate_lib.reading.table import Table
 from equate_lib.settings.reading import FileOptions
+from equate_lib.settings.table import READING
 
 COUNTED = ("anchor", "scored", "credited")
 ITEM_ROLES = (*COUNTED, "pretest", "withdrawn")
 JOBS = ("id", "total", "anchor_total", "count", "attempt", "form", "version", "group", "ignore")
 BY_SHEET, BY_LAYOUT = "declared by the item sheet", "declared by the layout"
 BY_HEADING, GUESSED = "declared by its heading", "guessed"
+
+Remedy: TypeAlias = tuple[str, str] | tuple[str, str, str]
+"""Words that lead up to a setting, its name, and its value if that is known."""
 
 _SAMPLE_ROWS = 2000
 """Proposals look at this many rows. Scoring then checks them all."""
@@ -89,7 +93,7 @@ class Form:
         listed: Whether the user's sheet has rows for this form.
         shared: Whether other forms' rows were in its table.
         questions: Refusals that wait for the others, so that one message can give them all.
-        acted: The settings that found something to act on.
+        acted: The parts of settings that named something here, as in "item_max:Q7".
         found: Settings that would declare what was found of its layout.
     """
 
@@ -108,8 +112,13 @@ class Form:
     acted: set[str] = field(default_factory=set)
     found: dict[str, str] = field(default_factory=dict)
 
-    def ask(self, *pieces: str | Setting) -> None:
-        self.questions.append(InputError(f"{self.name}: ", *pieces, form=self.options.side))
+    def ask(self, *pieces: str | Setting | Remedy) -> None:
+        """Leave a question open. Each remedy becomes a sentence that ends in a setting."""
+        said: list[str | Setting] = [f"{self.name}: "]
+        for piece in pieces:
+            plain = isinstance(piece, str | Setting)
+            said += [piece] if plain else [f" {piece[0]} ", self.setting(*piece[1:]), "."]  # type: ignore[list-item]
+        self.questions.append(InputError(*said, form=self.options.side))
 
     @contextmanager
     def asking(self) -> Iterator[None]:
@@ -124,6 +133,8 @@ class Form:
 
     def setting(self, name: str, value: str = "") -> Setting:
         """A setting for this file alone. A list keeps what was given before."""
+        if f"new_{name}" not in READING:
+            return Setting(name, value)
         before = getattr(self.options, name) if value else None
         kept = before if isinstance(before, tuple) and not name.endswith("items") else ()
         if isinstance(before, dict) and "=" in value:
@@ -204,8 +215,9 @@ class Form:
             return (option_of(text) in answers_of(entry.key)) * (entry.max or 1)
         return number(text)
 
-    def sample(self, entry: Entry) -> Array:
+    def sample(self, column: Entry | int) -> Array:
         """A column's marks in rows spread over the table, with 0 where there is none."""
+        entry = column if isinstance(column, Entry) else Entry(column, "", "")
         cells = self.table.columns[entry.column].take(self.sampled)
         return cells.map(lambda text: self.mark(text.rstrip("% "), entry) or 0, float)
 
@@ -213,7 +225,7 @@ class Form:
     def sampled(self) -> slice:
         return slice(None, None, len(self.table) // _SAMPLE_ROWS + 1)
 
-    def sums(self, entries: Iterable[Entry]) -> Array:
+    def sums(self, entries: Iterable[Entry | int]) -> Array:
         """The sampled rows' unweighted sums over these items."""
         return sum(map(self.sample, entries), np.zeros(len(self.table.lines[self.sampled])))
 

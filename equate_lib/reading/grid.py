@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -62,7 +62,7 @@ class Grid:
                     Setting("separator", mark), " must be one character, tab or space."
                 )
             format = f"text, {source.encoding}, {SEPARATORS.get(mark, repr(mark))} separated"
-            return cls.from_rows(source.rows(mark), format, ragged=True)
+            return cls.from_rows(source.rows(mark), format)
         name = _sheet_named(source, sheet)
         format = source.sheets[name].format + f", sheet {name!r}" * bool(name)
         with foreign("a table"):
@@ -71,32 +71,34 @@ class Grid:
             return cls.from_rows(_up_to_the_last(content), format)
 
     @classmethod
-    def from_rows(
-        cls, rows: Iterable[tuple[int, Sequence[Any]]], format: str, *, ragged: bool = False
-    ) -> Self:
+    def from_rows(cls, rows: Iterator[tuple[int, Sequence[Any]]], format: str) -> Self:
         """From (line, cells) pairs, a chunk at a time so that repeated text is never all held."""
         parts: list[list[tuple[Array, Array]]] = []
         lines, widths, count = [], [], 0
-        for chunk_lines, chunk_lengths, flat in _chunks(rows):
-            lengths = np.array(chunk_lengths, np.int32)
-            width = max(int(lengths.max()), len(parts), 1)
-            check_size(count + len(lengths), width - 1)
+        while (chunk := _next_chunk(rows, _CHUNK_CELLS // (len(parts) or 500) + 1)) is not None:
+            lines.append(chunk[0])
+            widths.append(chunk[1])
+            block = chunk[2]
+            # A stray blank cell far to the right must not widen the table.
+            used = (
+                j
+                for j in range(block.shape[1], len(parts), -1)
+                if any(map(cell_text, set(block[:, j - 1])))
+            )
+            width = next(used, max(len(parts), 1))
+            check_size(count + len(block), width)
             parts += [[(np.zeros(count, np.int8), _EMPTY)] for _ in range(width - len(parts))]
-            block = np.fromiter(flat, object, len(flat))
-            if lengths.min() < width:
-                written, block = block, np.full((len(lengths), width), "", dtype=object)
-                block[np.arange(width) < lengths[:, None]] = written
-            for part, cells in zip(parts, block.reshape(-1, width).T, strict=True):
-                codes, values = pd.factorize(cells)
+            for part, column in zip(
+                parts, chain(block.T, repeat(_EMPTY.repeat(len(block)))), strict=False
+            ):
+                codes, values = pd.factorize(column)
                 small = codes.astype(np.min_scalar_type(-len(values) - 1))
                 part.append((small, np.concatenate([values, _EMPTY])))
-            lines.append(np.array(chunk_lines, np.int32))
-            widths.append(lengths)
-            count += len(lengths)
-        if not count:
+            count += len(block)
+        if not parts:
             raise InputError("It is empty. Export the results again.")
         columns = [Cells.joined(parts.pop(0)) for _ in range(len(parts))]
-        written_with = np.concatenate(widths) if ragged else None
+        written_with = np.concatenate(widths) if format.endswith("separated") else None
         return cls(columns, np.concatenate(lines), format, written_with)
 
     @classmethod
@@ -171,25 +173,19 @@ def _up_to_the_last(rows: Iterable[Sequence[Any]]) -> Iterator[tuple[int, Sequen
             yield (last := line), row
 
 
-def _chunks(
-    rows: Iterable[tuple[int, Sequence[Any]]],
-) -> Iterator[tuple[list[int], list[int], list[Any]]]:
-    """Lines, row lengths and cells. One flat list spares the garbage collector a million rows."""
-    lines: list[int] = []
-    lengths: list[int] = []
-    cells: list[Any] = []
-    widest = 1
-    for line, row in rows:
-        if (length := len(row)) > widest:
-            # A stray blank cell far to the right must not widen the table.
-            row = row[: max(len(_trimmed(row)) + 1, widest)]
-            widest = length = len(row)
-            check_size(0, length - (not cell_text(row[-1])))
-        if len(lines) * widest > _CHUNK_CELLS:
-            yield lines, lengths, cells
-            lines, lengths, cells = [], [], []
+def _next_chunk(
+    rows: Iterator[tuple[int, Sequence[Any]]], count: int
+) -> tuple[Array, Array, Array] | None:
+    """Some rows' lines, lengths and cells. One flat list spares the garbage collector."""
+    lines, lengths, cells = [], [], list[Any]()
+    for line, row in islice(rows, count):
         lines.append(line)
-        lengths.append(length)
+        lengths.append(len(row))
         cells += row
-    if lines:
-        yield lines, lengths, cells
+    if not lines:
+        return None
+    widths, block = np.array(lengths, np.int32), np.fromiter(cells, object, len(cells))
+    if widths.min() < widths.max():
+        written, block = block, np.full((len(lines), widths.max()), "", dtype=object)
+        block[np.arange(widths.max()) < widths[:, None]] = written
+    return np.array(lines, np.int32), widths, block.reshape(len(lines), widths.max())

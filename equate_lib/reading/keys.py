@@ -76,26 +76,27 @@ def _from_rows(rows: list[list[str]]) -> tuple[tuple[str, ...], tuple[str, ...]]
     headings = [words(column[0]) for column in columns]
     if not any(_ANSWER.fullmatch(column[0]) for column in columns[1:]):
         columns = [column[1:] for column in columns]
-    answers = [
-        j for j, c in enumerate(columns) if j and all(_ANSWER.fullmatch(a or "A") for a in c)
-    ]
-    numeric = [j for j in answers if any(map(is_number, columns[j]))]
-    named = [j for j, heading in enumerate(headings) if j and "key" in heading]
-    found = named or [j for j in answers if j not in numeric] or answers
-    if len(found) != 1:
+    item = next((j for j, heading in enumerate(headings) if heading == ["item"]), 0)
+    answers = [j for j, c in enumerate(columns) if all(_ANSWER.fullmatch(a or "A") for a in c)]
+    numeric = [j for j, column in enumerate(columns) if any(map(is_number, column))]
+    named = [j for j, heading in enumerate(headings) if j != item and "key" in heading]
+    answers = [j for j in answers if j != item]
+    if len(found := named or [j for j in answers if j not in numeric] or answers) != 1:
         raise InputError(
             "It is not a key. Give the answers in item order, as in ACBD, or two columns, item and "
             "key."
         )
-    item = next((j for j, heading in enumerate(headings) if heading == ["item"]), 0)
-    for j in set(numeric) - {found[0], item}:
+    for j in set(numeric) & set(answers) - set(found):
         if {number(cell) for cell in columns[j]} != {1} and not _counts(columns[j]):
             raise InputError(
                 f"Its column {j + 1} holds numbers, which may be what the items are worth. Delete "
                 "it, or give keys and worths together in an ",
                 *(Setting("item_sheet"), "."),
             )
-    return tuple(columns[found[0]]), tuple(columns[item])
+    names = (
+        [cell_text(number(n)) for n in columns[item]] if _counts(columns[item]) else columns[item]
+    )
+    return tuple(columns[found[0]]), tuple(names)
 
 
 def _counts(cells: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from equate_lib.reading.scoring import Scores
 OTHER_ATTEMPT, NOT_SAMPLED = "another attempt was used", "not in equate_on"
 MAX_GROUPS = 50
 _BY_NAME = "guessed, so attempts are not merged"
+_MONTH = r"^\D*(\d+)\W+([^\W\d]{3,})\W+(\d{4})\D*"
 _DATE = re.compile(r"\d{1,4}[-./ ]+\w+[-./, ]+\d{2,4}\b|\w+ \d{1,2}, \d{4}|\d:\d\d")
 
 
@@ -152,17 +154,17 @@ def _absentees(form: Form, scores: Scores) -> Array:
     zero &= ~absent
     if not form.settled:
         return absent
-    doubted = zero.any() and not options.zeros and form.layout not in ("moodle", "canvas", "counts")
-    if doubted and (
-        (marked := _marked(form, zero, sat & ~absent)) or _stand_apart(earned[sat & ~absent])
-    ):
-        form.ask(
-            f"The total is 0 in {on_lines(table.lines[zero])}, which is unlike the other "
-            f"scores.{marked} If these candidates were absent, give ",
-            *(form.setting("zeros", "absent"), "; if not, ", form.setting("zeros", "earned"), "."),
-        )
-    if scores.blanks is not None and not options.blanks:
-        _ask_about_blanks(form, np.where(sat & ~absent, scores.blanks, 0), sat & ~absent)
+    sat &= ~absent
+    if zero.any() and not options.zeros and form.layout not in ("moodle", "canvas", "counts"):
+        marked = _marked(form, zero, sat)
+        if marked or _stand_apart(earned[sat]):
+            form.ask(
+                f"The total is 0 in {on_lines(table.lines[zero])}, unlike the others.{marked}",
+                ("If these candidates were absent, give", "zeros", "absent"),
+                ("If not, give", "zeros", "earned"),
+            )
+    if scores.blanks is not None and not options.blanks and scores.blanks[sat].any():
+        _ask_about_blanks(form, scores.blanks * sat, sat)
     return absent
 
 
@@ -178,28 +180,25 @@ def _stand_apart(totals: Array) -> bool:
 
 def _ask_about_blanks(form: Form, blanks: Array, sat: Array) -> None:
     """A few scattered blanks are omitted items. Anything else may be unmarked, or not given."""
-    size = len(form.first_version("anchor", "scored"))
-    counts = np.bincount(blanks, minlength=size + 2)
-    heaps = [
-        k
-        for k in range(max(size // 4, 2), size)
-        if counts[k] >= 3 + 2 * (counts[k - 1] + counts[k + 1])
-    ]
-    rows, marked = np.isin(blanks, heaps) if heaps else blanks > 0, _marked(form, blanks > 0, sat)
-    columns = [form.table.columns[entry.column] for entry in form.having("anchor", "scored")]
-    emptiest = (
-        max(cells.take(form.sampled).map(is_blank).mean() for cells in columns) if rows.any() else 0
-    )
-    many = blanks.sum() > 0.1 * size * sat.sum() or emptiest > 0.5 + (~sat).mean()
-    # Canvas and Gradescope write 0 for an omitted question.
-    platform = any(entry.number for entry in form.items)
-    if rows.any() and (heaps or marked or many or platform):
+    items, marked = form.first_version("anchor", "scored"), _marked(form, blanks > 0, sat)
+    counts = np.bincount(blanks, minlength=len(items) + 2)
+    blocks = range(max(len(items) // 4, 2), len(items))
+    heaps = [k for k in blocks if counts[k] >= 3 + 2 * (counts[k - 1] + counts[k + 1])]
+    columns = (form.table.columns[entry.column].take(form.sampled) for entry in items)
+    emptiest = max(cells.map(is_blank).mean() for cells in columns) - (~sat).mean()
+    many = blanks.sum() > 0.1 * len(items) * sat.sum() or emptiest > 0.5
+    # The platforms that number their questions write 0 for an omitted one.
+    if heaps or marked or many or items[0].number:
+        lines = form.table.lines[np.isin(blanks, heaps) if heaps else blanks > 0]
         form.ask(
-            f"Items are blank in {on_lines(form.table.lines[rows])}, in a way that omitting does "
-            f"not explain.{marked} If they are unmarked or were missed through absence, ",
-            *(form.setting("blanks", "absent"), " leaves these candidates without a result. "),
-            *("If they were omitted, give ", form.setting("blanks", "zero"), "; if questions "),
-            *("were drawn at random, ", form.setting("blanks", "not_given"), "."),
+            f"Items are blank in {on_lines(lines)}, more than omitting explains.{marked}",
+            (
+                "If they are unmarked or were missed, so that there is no result, give",
+                "blanks",
+                "absent",
+            ),
+            ("If they were omitted, give", "blanks", "zero"),
+            ("If questions were drawn at random, give", "blanks", "not_given"),
         )
 
 
@@ -216,18 +215,18 @@ def _surplus_attempts(form: Form, people: pd.DataFrame) -> Array:
     sat[sat] = ~who.take(sat).map(is_blank)
     if not (rows := np.flatnonzero(sat)).size:
         return surplus
-    if wanted is None or entries[0].basis == _BY_NAME:
+    if (guessed := entries[0].basis == _BY_NAME) or wanted is None:
+        for entry in entries if guessed else ():
+            entry.open["role"] = "id if it tells candidates apart, otherwise ignore"
+        example = on_lines(form.table.lines[who.codes == who.codes[rows[0]]])
         name = form.labels(entry.column for entry in entries)
-        example = form.table.lines[who.codes == who.codes[rows[0]]]
-        confirm = " and confirm the identifier with ", form.setting("id_column")
-        raise InputError(
-            f"Some identifiers ({name}) occur more than once, as in {on_lines(example)}. For "
-            "repeated attempts, give ",
-            *(form.setting("attempts", "first"), " (or last, or best)"),
-            *(confirm if entries[0].basis == _BY_NAME else ()),
-            *(". If they are different people, give ", form.setting("attempts", "all")),
-            *(", or name a better column with ", form.setting("id_column"), "."),
+        form.ask(
+            f"Some identifiers ({name}) occur more than once, as in {example}.",
+            ("For repeated attempts, choose first, last or best, as in", "attempts", "first"),
+            ("If they are different people, give", "attempts", "all"),
+            (f"{'Confirm' if guessed else 'Or correct'} the identifier with", "id_column"),
         )
+        return surplus
     order = -people["total"].to_numpy()[rows] if wanted == "best" else _order(form, who, rows)
     rows = rows[np.argsort(order, kind="stable")]
     surplus[rows] = pd.Series(who.codes[rows]).duplicated("last" if wanted == "last" else "first")
@@ -252,19 +251,16 @@ def _order(form: Form, who: Cells, rows: Array) -> Array:
     for cells in dated[:1]:
         texts = pd.Series(cells.text[rows], dtype=object)
         # Attempts within one month need no knowledge of what the month is called.
-        month = texts.str.extract(r"\d\W+([^\W\d]{3,})\W+\d{4}")[0]
-        if month.notna().all() and (month.groupby(person).nunique() == 1).all():
-            texts = texts.str.replace(
-                r"^\D*(\d+)\W+[^\W\d]{3,}\W+(\d{4})\D*", r"\1 Jan \2 ", regex=True
-            )
+        month = texts.str.extract(_MONTH)[1]
+        if (month.groupby(person).nunique(dropna=False) == 1).all():
+            texts = texts.str.replace(_MONTH, r"\1 Jan \3 ", regex=True)
+        # 03/04 may be March or April, so both ways must give one order.
+        dates = partial(pd.to_datetime, texts, format="mixed", errors="coerce", utc=True)
         with warnings.catch_warnings(action="ignore"):
-            ways = [
-                pd.to_datetime(texts, format="mixed", dayfirst=first, errors="coerce", utc=True)
-                for first in (False, not texts[0][:4].isdecimal())
-            ]
-        ranks = [way.groupby(person).rank() for way in ways]
-        if (ranks[0] == ranks[1]).all() and (ranks[0] % 1 == 0).all():
-            return ranks[0].to_numpy()
+            ways = dates(dayfirst=False), dates(dayfirst=not texts[0][:4].isdecimal())
+        first, second = (way.groupby(person).rank() for way in ways)
+        if (first == second).all() and (first % 1 == 0).all():
+            return first.to_numpy()
     raise InputError(
         "The order of the attempts is unclear: their dates or numbers cannot be read, or are "
         "equal. Name a column that numbers them with ",

@@ -45,9 +45,11 @@ def _moodle(form: Form) -> None:
         return
     for j, match in found.items():
         _add(form, j, f"Q{match[2]}", number(match[3]), match[2])
-    grades = [j for j in form.free() if _MOODLE_GRADE.fullmatch(table.names[j]) and j < min(found)]
+    grades = [j for j in form.free() if _MOODLE_GRADE.fullmatch(table.names[j])]
     if not grades:
         return
+    # The quiz's grade is out of more than any part of it.
+    grades.sort(key=lambda j: -(number(table.names[j].rpartition("/")[2].strip()) or 0))
     top = number(table.names[grades[0]].rpartition("/")[2].strip())
     form.assign(grades[0], "total", BY_LAYOUT, max=top, max_basis=BY_LAYOUT)
     # In every language, an unfinished attempt has a dash for its grade, and a finished one 0.

@@ -11,7 +11,6 @@ import pandas as pd
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 from equate_lib.data.scores import MAX_STEPS, OFF_STEP
-from equate_lib.errors import Setting
 from equate_lib.reading.cells import cell_text, is_blank, is_number, on_lines, same, value_of
 from equate_lib.reading.form import COUNTED, Entry, Form
 from equate_lib.reading.platforms import ROUNDING
@@ -88,7 +87,8 @@ def score(form: Form, step: float, paired: bool) -> Scores:
     for fault, places in faults.items():
         _ask_about_cells(form, fault, places, step)
     if form.items and form.settled and paired and not faults and not form.options.total_from:
-        _check_totals(form, scores, step)
+        for entry in form.having("total", "anchor_total"):
+            _check_total(form, entry, scores, step)
     return scores
 
 
@@ -116,125 +116,99 @@ def _add_up(form: Form, step: float, column: Callable[[Entry], Array]) -> Scores
     items, rows = [e for e in form.first_version(*COUNTED) if not e.open], len(form.table)
     small = max((entry.points for entry in items), default=0) / step < 127
     steps = np.empty((len(items), rows), np.int8 if small else np.int16)
+    blanks, omitted = np.zeros((2, rows), np.int16)
+    # These have one row for the total, and one for the anchor.
     parts = in_total(form), form.first_version("anchor")
-    sums, given, blanks = (
-        np.zeros((2, rows), np.int32),
-        np.zeros((2, rows), np.int32),
-        np.zeros(rows, np.int16),
-    )
-    omitted = np.zeros(rows, np.int16)
+    sums, given = np.zeros((2, 2, rows), np.int32)
     answered, absent = np.zeros((2, 2, rows), dtype=bool)
-    no_result = (ABSENT, BLANK) if form.options.blanks == "absent" else (ABSENT, ABSENT)
     for k, entry in enumerate(items):
         cells, full = column(entry), np.int16(round(entry.points / step))
-        steps[k] = full if entry.role == "credited" else np.maximum(cells, 0)
-        blanks += (cells == BLANK) & (entry.role != "credited")
+        credited = entry.role == "credited"
+        steps[k] = full if credited else np.maximum(cells, 0)
+        blank = (cells == BLANK) & (not credited)
+        blanks += blank
         omitted += cells < 0
         for p in (p for p, part in enumerate(parts) if entry in part):
             sums[p] += steps[k]
-            given[p] += full * (cells != BLANK)
+            given[p] += full * ~blank
             answered[p] |= cells >= 0
-            absent[p] |= ((cells == no_result[0]) | (cells == no_result[1])) & (
-                entry.role != "credited"
-            )
+            absent[p] |= (cells == ABSENT) | (blank & (form.options.blanks == "absent"))
     if form.options.anchor != "external":
         answered[1], absent[1] = answered[0], absent[0]
     # In Moodle only finished attempts remain, and one without answers has earned its zero.
-    scored = (answered | (form.layout == "moodle")) & ~absent
+    scored = (answered | bool(form.layout == "moodle" and form.having("total"))) & ~absent
     total, anchor = np.where(scored, sums * step, np.nan)
-    tops = [round(sum(entry.points for entry in part), 4) or np.nan for part in parts]
-    scores = Scores(total, anchor, (tops[0], tops[1]), blanks, steps, int(omitted[scored[0]].sum()))
-    if form.options.blanks == "not_given":
-        possible = [np.unique(own[scored[0]]) * step for own in given]
-        if len(possible[0]) > 1 or (
-            blanks.any() and possible[1].tolist() != [tops[1] if parts[1] else 0]
-        ):
-            cause = (
-                " needs every candidate to have had the whole anchor, and as many points in all."
-            )
-            form.ask(form.setting("blanks", "not_given"), cause)
-        return Scores(total, anchor, (possible[0].max(initial=0), tops[1]))
-    return scores
+    top, link = (round(sum(entry.points for entry in part), 4) or np.nan for part in parts)
+    if form.options.blanks != "not_given":
+        return Scores(total, anchor, (top, link), blanks, steps, int(omitted[scored[0]].sum()))
+    tops, links = (np.unique(own[scored[0]]) * step for own in given)
+    if len(tops) > 1 or (links < link - OFF_STEP).any():
+        cause = " needs every candidate to have had the whole anchor, and as many points in all."
+        form.ask(form.setting("blanks", "not_given"), cause)
+    return Scores(total, anchor, (tops.max(initial=0), link))
 
 
 def _ask_about_cells(
     form: Form, fault: int, places: list[tuple[Entry, Array]], step: float
 ) -> None:
     table, (entry, rows) = form.table, places[0]
-    text = table.row(rows[0])[entry.column]
-    # A cell is quoted only if it cannot be somebody's name.
     cells = table.columns[entry.column]
+    text = cells.text[rows[0]]
+    # A cell is quoted only if it cannot be somebody's name.
     short = len(text) < 13 and not re.search(r"[A-Z][a-z]{2}|@", text) and cells.mostly(is_number)
-    quoted = (
-        is_number(text) or short or (cells.take(rows).text == text).sum() > max(2, len(rows) / 2)
-    )
-    where = f"{table.label(entry.column)!r} in {on_lines(table.lines[rows])}" + f" ({text})" * bool(
-        quoted
-    )
-    if len(places) > 1:
-        where += f", and also {listed(table.label(own.column) for own, _ in places[1:])}"
-    code = cell_text(value_of(text)) if is_number(text) else text * bool(quoted and "," not in text)
-    codes = (
-        "If it is a code for no answer, give ",
-        form.setting("missing", code),
-        "; if such a candidate has no result, ",
-        form.setting("absent", code),
-        ".",
-    )
+    common = (cells.text[rows] == text).sum() > max(2, len(rows) / 2)
+    code = cell_text(value_of(text)) if is_number(text) else text if short or common else ""
+    where = f"{table.label(entry.column)!r} in {on_lines(table.lines[rows])}"
+    where += f" ({code})" * bool(code)
+    if others := listed(table.label(own.column) for own, _ in places[1:]):
+        where += f", and also {others}"
+    omitted = "If it is a code for no answer, give", "missing", code
+    absent = "If such a candidate has no result, give", "absent", code
     if fault == BETWEEN:
-        advice = (
-            "Correct it, or declare finer scores, as in ",
-            Setting("step", f"{step / 2:g}"),
-            ".",
-        )
-        form.ask(f"A score is not a multiple of {step:g}: {where}. ", *advice)
+        finer = "Correct it, or declare finer scores, as in", "step", f"{step / 2:g}"
+        form.ask(f"A score is not a multiple of {step:g}: {where}.", finer)
     elif fault == OUTSIDE:
         top = f"{entry.max:g}" if entry.max else f"the limit of {MAX_STEPS} steps"
-        form.ask(f"A score is outside 0 to {top}: {where}. Correct it or the maximum. ", *codes)
-    elif text.startswith("#"):
         form.ask(
-            f"A cell is an error, or a formula with no stored value: {where}. Open the workbook, "
-            "correct any errors and save it again."
+            f"A score is outside 0 to {top}: {where}. Correct it or the maximum.", omitted, absent
         )
+    elif text.startswith("#"):
+        cause = f"A cell is an error, or a formula with no stored value: {where}."
+        form.ask(f"{cause} Open the workbook, correct any errors and save it again.")
     else:
-        form.ask(f"A cell is not a score: {where}. Correct it, or finish the marking. ", *codes)
+        form.ask(
+            f"A cell is not a score: {where}. Correct it, or finish the marking.", omitted, absent
+        )
 
 
-def _check_totals(form: Form, scores: Scores, step: float) -> None:
-    """The file's own totals must be the sums of its items, before or after the sheet's changes."""
-    table, external = form.table, form.options.anchor == "external"
-    slack = 0.011 + ROUNDING * len(form.items) * (form.layout in ("moodle", "canvas"))
-    for entry in form.having("total", "anchor_total"):
-        stated = by_row(form, entry, lambda e, text: form.mark(text, e), float)
-        ours, part = scores.anchor, form.first_version("anchor")
-        if entry.role == "total":
-            ours, part = scores.total, [e for e in form.sheet if e.item and not e.version]
-            part = [e for e in part if not (external and e.role == "anchor")]
-        if part and (wrong := np.abs(stated - ours) > slack).any():
-            marks = (by_row(form, e, lambda e, text: form.mark(text, e) or 0, float) for e in part)
-            plain = sum(marks) + 0 * ours
-            scale = np.nansum(stated + 0 * ours) / max(np.nansum(ours + 0 * stated), step)
-            if not (np.abs(stated - plain) > slack).any():
-                rescaled = form.layout == "moodle" and any(e.weight != 1 for e in part)
-                scores.grade = (entry.max or 0) / scores.tops[0] if rescaled else None
-            elif (
-                abs(scale - 1) > 0.1
-                and not (np.abs(stated - scale * ours) > 0.45 * scale * step).any()
-            ):
-                scores.grade = round(scale * scores.tops[0]) / scores.tops[0]
-            else:
-                row, name = wrong.argmax(), table.label(entry.column)
-                within = external and np.mean(np.abs(stated - ours - scores.anchor) < slack) > 0.9
-                cause = "It counts the anchor; if results do, give ", Setting("anchor", "internal")
-                form.ask(
-                    f"{name!r} is not the sum of its items in {on_lines(table.lines[wrong])} "
-                    f"(there {stated[row]:g} against {ours[row]:g}). ",
-                    *(cause if within else ("Check the items, their worths and any key",)),
-                    *(". If the sums hold, give ", form.setting("total_from", "items")),
-                    *(
-                        ("; if the file's totals do, ", form.setting("total_from", "file"))
-                        if entry.role == "total"
-                        else ()
-                    ),
-                    ".",
-                )
+def _check_total(form: Form, entry: Entry, scores: Scores, step: float) -> None:
+    """A file's own total must be the sum of its items, before or after the sheet's changes."""
+    external, is_total = form.options.anchor == "external", entry.role == "total"
+    ours, items = scores.anchor, form.first_version("anchor")
+    if is_total:
+        every = form.first_version(*{own.role for own in form.sheet})
+        ours, items = scores.total, [e for e in every if e.item and not (external and e in items)]
+    stated = by_row(form, entry, lambda e, text: form.mark(text, e), float)
+    known = ~np.isnan(stated + ours)
+    slack = 0.011 + ROUNDING * len(items) * (form.layout in ("moodle", "canvas"))
+    if not items or not (wrong := np.abs(stated - ours) > slack).any():
+        return
+    plain = sum(by_row(form, e, lambda e, text: form.mark(text, e) or 0, float) for e in items)
+    scale = stated[known].sum() / max(ours[known].sum(), step)
+    if (np.abs(stated - plain)[known] <= slack).all():
+        if form.layout == "moodle" and entry.max and any(item.weight != 1 for item in items):
+            scores.grade = entry.max / scores.tops[0]
+    elif (
+        abs(scale - 1) > 0.1 and (np.abs(stated - scale * ours)[known] < 0.45 * scale * step).all()
+    ):
+        scores.grade = round(scale * scores.tops[0]) / scores.tops[0] if is_total else scores.grade
+    else:
+        within = external and np.mean(np.abs(stated - ours - scores.anchor) < slack) > 0.9
+        form.ask(
+            f"{form.table.label(entry.column)!r} is not the sum of its items in "
+            f"{on_lines(form.table.lines[wrong])} (there {stated[wrong][0]:g} against "
+            f"{ours[wrong][0]:g}). Check the items, their worths and any key.",
+            *[("It counts the anchor; if results do, give", "anchor", "internal")] * bool(within),
+            ("If the sums hold, give", "total_from", "items"),
+            *[("If the file's totals do, give", "total_from", "file")] * is_total,
+        )

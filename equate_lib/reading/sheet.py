@@ -38,6 +38,8 @@ def read_sheet(given: Any, sides: Sequence[FileOptions]) -> tuple[pd.DataFrame, 
     cells = pd.DataFrame(rows[at + 1 :], grid.lines[at + 1 : len(rows)], names, dtype=object)
     cells = cells.loc[:, cells.columns != ""].reindex(columns=list(COLUMNS), fill_value="")
     cells = cells[(cells["column"] != "") | (cells["role"] != "")]
+    if cells.empty:
+        raise InputError(f"{source.name}: It has no rows. Fill it in, or leave it out.")
     labels = {same(label): own.side for own in sides for label in (own.side, own.form) if label}
     forms = cells["form"].map(same).map(labels)
     # A sheet for many forms has rows for others too.

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
@@ -105,10 +105,7 @@ class Source:
         try:
             errors = "strict" if self.declared_encoding else "replace"
             stream = io.TextIOWrapper(io.BytesIO(self.content), self.encoding, errors, newline="")
-            while line := stream.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
-                    raise InputError(f"A line is over {_LONGEST_LINE:,} characters, the limit.")
-                yield line
+            yield from iter(partial(stream.readline, _LONGEST_LINE), "")
         except (LookupError, UnicodeError):
             given = Setting("encoding", self.encoding)
             raise InputError(given, " is not known, or is not this file's.") from None
@@ -139,10 +136,10 @@ class Source:
         start = 1
         try:
             for row in reader:
-                if reader.line_num > start and _swallowed_rows(row, separator):
+                if (end := reader.line_num) > start and _swallowed_rows(row, separator):
                     raise csv.Error
                 yield start, row
-                start = reader.line_num + 1
+                start = end + 1
             if start > 1 and row and row[-1].endswith(("\n", "\r")):
                 start -= sum(cell.count("\n") for cell in row)
                 raise csv.Error

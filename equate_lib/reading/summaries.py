@@ -53,9 +53,9 @@ def leave_out_summaries(form: Form) -> None:
         lines = as_ranges(table.lines[doubtful])
         form.ask(
             f"What is in {on_lines(table.lines[doubtful])} may not be a candidate: it is labelled "
-            "unlike the other rows, or sums them up. If it is not one, give ",
-            *(form.setting("ignore_lines", lines), "; if it is, "),
-            *(form.setting("keep_lines", lines), "."),
+            "unlike the other rows, or sums them up.",
+            ("If it is not one, give", "ignore_lines", lines),
+            ("If it is, give", "keep_lines", lines),
         )
     table.leave_out(summaries, "averages or totals")
     table.leave_out(doubtful[~summaries], "in doubt")

@@ -202,14 +202,12 @@ def _header_position(
 
 def _mark_notes(table: Table, kinds: list[str], reasons: Array, filled: Array) -> None:
     """Comments anywhere, a key on top, and text without scores just above or below the rows."""
-    valued = [j for j, kind in enumerate(kinds) if kind in _SCORES]
+    valued, first = [j for j, kind in enumerate(kinds) if kind in _SCORES], table.columns[0]
 
     def has_scores(row: list[str]) -> bool:
         return any(kind_of(row[j]) == kinds[j] for j in valued)
 
-    first = table.columns[0]
-    hashes = np.array([text[:1] == "#" for text in first.values], dtype=bool)[first.codes]
-    for i in np.flatnonzero(hashes & (reasons == ""))[:1000]:
+    for i in np.flatnonzero(first.map(lambda text: text[:1] == "#") & (reasons == ""))[:1000]:
         if not has_scores(table.row(i)) and (filled[i] == 1 or table.row(i)[0][1:2] == " "):
             reasons[i] = "comment"
     body = np.flatnonzero(reasons == "")
@@ -221,14 +219,10 @@ def _mark_notes(table: Table, kinds: list[str], reasons: Array, filled: Array) -
         for i in (i for i in edge[:MARGIN_ROWS] if not reasons[i] and valued):
             row = table.row(i)
             label = next(cell for cell in row if cell)
-            captioned = filled[i] <= 2 and (label.endswith(":") or filled[i] < len(valued) / 3)
             prose = filled[i] == 1 and len(label.split()) > (1 if coded else 4)
             # A candidate with a word for a score, or with none, is not a note.
-            unlike = coded and not is_blank(label) and not re.search(r"[\d@]", row[0])
-            unlike = unlike and (0 not in valued or filled[i] == 1 or not row[0])
-            if not (
-                prose or label.endswith(":") or (unlike and (captioned or not has_scores(row)))
-            ):
+            nobody = coded and 0 not in valued and not re.search(r"[\d@]", row[0])
+            if not (prose or label.endswith(":") or (nobody and not has_scores(row))):
                 break
             reasons[i] = reason
 

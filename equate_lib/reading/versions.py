@@ -27,15 +27,10 @@ def check_versions(form: Form) -> None:
             entry.open["role"], column = _HINT, form.as_value([entry.column])
             found = listed(table.columns[entry.column].distinct)
             form.ask(
-                f"{table.label(entry.column)!r} shows that its candidates took several papers "
-                f"({found}). If these are shuffled versions, give ",
-                *(form.setting("version_column", column), " and say in the item sheet how they "),
-                *("correspond. If they are forms, choose one with ", form.setting("form")),
-                *(
-                    "; if it makes no difference, give ",
-                    form.setting("ignore_columns", column),
-                    ".",
-                ),
+                f"{table.label(entry.column)!r} shows that there were several papers ({found}).",
+                ("If they are shuffled versions, give", "version_column", column),
+                ("If they are forms, choose one with", "form"),
+                ("If it makes no difference, give", "ignore_columns", column),
             )
         elif items:
             _check_rows(form, entry.column)

@@ -86,11 +86,10 @@ def _ask_about_worths(form: Form, doubtful: Mapping[Entry, float]) -> None:
     top = f"{max(doubtful.values()):g}"
     zero = any(0 in form.values(entry.column) for entry in doubtful)
     form.ask(
-        f"Nothing confirms what {listed(entry.item for entry in doubtful)} should be out of; the "
-        f"scores or headings go up to {top}. If they show the worth, give ",
-        *(form.setting("item_max", top if alike else named), ", or correct that. If "),
-        *(f"{top} is a code for no answer, give ", form.setting("missing", top), "."),
-        *(() if zero else (" If they are options, give ", form.setting("key"), ".")),
+        f"Nothing confirms what {listed(entry.item for entry in doubtful)} should be out of.",
+        ("If the scores or headings show it, give", "item_max", top if alike else named),
+        (f"If {top} is a code for no answer, give", "missing", top),
+        *[("If the numbers are options, give", "key")] * (not zero),
     )
 
 
@@ -111,9 +110,9 @@ def check_shared_worths(forms: Sequence[Form]) -> None:
                 for entry in entries:
                     entry.open["max"] = f"{worth:g} may have been meant for the other form"
                 form.ask(
-                    *(Setting("item_max"), f" names {name}, which is a different item on each "),
-                    *("form. If this one is worth 1, give ", form.setting("item_max", f"{name}=1")),
-                    *(f"; if {worth:g}, ", form.setting("item_max", f"{name}={worth:g}"), "."),
+                    *(Setting("item_max"), f" names {name}, which is another item on each form."),
+                    ("If this one is worth 1, give", "item_max", f"{name}=1"),
+                    (f"If it is worth {worth:g}, give", "item_max", f"{name}={worth:g}"),
                 )
 
 
