@@ -9,6 +9,7 @@ it. Prints the tables of the manual's page on items and precision.
 
 import argparse
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,10 +102,13 @@ def searched(exam: Exam, new: Answers, old: Answers, options: bool, rng: Any) ->
 def precision(found: dict[str, Exam], reps: int, rng: np.random.Generator) -> Rows:
     """Items are paired by worth and difficulty, and each pair is split at random."""
     views: dict[str, Any] = {
-        "responses": lambda data: data,
-        "total and anchor": eq.NeatData.scores_only,
+        "responses": lambda data: partial(eq.precision, data),
+        "total and anchor": lambda data: partial(eq.precision, data.scores_only()),
+        "total alone": lambda data: partial(eq.precision, data.as_random_groups()),
+        "total and alpha": lambda data: partial(
+            eq.precision, data.as_random_groups(), reliability=eq.precision(data).reliability
+        ),
     }
-    views["total alone"] = eq.NeatData.as_random_groups
     for name, exam in found.items():
         scores, points = exam.scores.to_numpy(int), exam.scores.max().to_numpy()
         by_worth = [np.flatnonzero(points == worth) for worth in np.unique(points)]
@@ -136,10 +140,10 @@ def against_halves(first: Any, second: Any, whole: Any, a: Any, b: Any) -> Any:
         on_a = np.quantile(a, share, method="nearest")
         on_b = min(np.unique(b), key=lambda cut: abs(np.mean(b >= cut) - np.mean(a >= on_a)))
         halves = (first, on_a), (second, on_b)
-        said: Any = [eq.precision(data, cut=cut).consistency for data, cut in halves]
+        said: Any = [half(cut=cut).consistency for half, cut in halves]
         consistency.append(np.mean(said) - np.mean((a >= on_a) == (b >= on_b)))
     # The halves' difference has the same error variance as their sum.
-    thirds, csem = pd.qcut(a + b, 3, labels=False), eq.precision(whole).csem[a + b]
+    thirds, csem = pd.qcut(a + b, 3, labels=False), whole().csem[a + b]
     ratios = [np.mean(csem[thirds == k] ** 2) / np.var((a - b)[thirds == k]) for k in range(3)]
     return consistency, np.sqrt(ratios) - 1
 

@@ -9,12 +9,13 @@ import numpy as np
 from equate_lib._util.text import listed
 from equate_lib.data import NeatData
 from equate_lib.diagnostics.anchor_screen import AnchorScreen
+from equate_lib.diagnostics.item_analysis import COUNTED, Answers
 from equate_lib.diagnostics.keys import DoubtedKey
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 
-# Even on a hard exam, the best candidate earns more than this share of the marks.
-_LOWEST_TOP_SCORE = 0.6
+# Even on a hard exam, the best candidate earns more than these shares of a form and of an item.
+_LOWEST_TOP_SCORE, _LOWEST_TOP_MARK = 0.6, 0.3
 # More wrong keys than this on one form are one question: whether it is the right key at all.
 _MOST_SINGLE_KEYS = 4
 
@@ -62,7 +63,7 @@ def with_reasons(holds: Iterable[Hold], accepted: Mapping[str, str]) -> tuple[Ho
     return answered
 
 
-def maximum_holds(data: NeatData) -> Iterator[Hold]:
+def maximum_holds(data: NeatData, answers: Mapping[str, Answers]) -> Iterator[Hold]:
     scales = {"new": data.x_frequencies, "old": data.y_frequencies}
     if data.design == "neat":
         scales["anchor"] = np.add(*data.anchor_frequencies)
@@ -74,9 +75,20 @@ def maximum_holds(data: NeatData) -> Iterator[Hold]:
             )
             remedy = "Check max_scores, or what the items are said to be worth."
             yield Hold("maximum_too_high", message, remedy, (name,))
+    # One item's mistyped maximum is lost in the form's. If nobody earned a mark, the key is asked.
+    for form, own in answers.items():
+        for item, best in own.marks.max().items():
+            role, top = own.sheet.role[item], own.sheet.points[item]
+            if role in (*COUNTED, "credited") and 0 < best <= _LOWEST_TOP_MARK * top:
+                message = (
+                    f"Item {item} on the {form} form is worth {top:g}, yet nobody earned more "
+                    f"than {best:g}."
+                )
+                remedy = "Check its item_max, or its max in the item sheet."
+                yield Hold("maximum_too_high", message, remedy, (form, str(item)))
 
 
-def key_holds(keys: Sequence[DoubtedKey]) -> Iterator[Hold]:
+def key_holds(keys: Sequence[DoubtedKey], anchor: str) -> Iterator[Hold]:
     for form in ("new", "old"):
         own = [key for key in keys if key.form == form and key.holds]
         if len(own) > _MOST_SINGLE_KEYS:
@@ -86,8 +98,20 @@ def key_holds(keys: Sequence[DoubtedKey]) -> Iterator[Hold]:
             yield Hold("wrong_key", message, remedy, (form,))
             continue
         for key in own:
-            remedy = "Mend the key, or withdraw or credit the item in an item sheet."
-            yield Hold("wrong_key", key.evidence, remedy, (form, key.item))
+            yield Hold("wrong_key", key.evidence, _key_remedy(key, anchor), (form, key.item))
+
+
+def _key_remedy(key: DoubtedKey, anchor: str) -> str:
+    """No remedy may change the old form's totals unawares, since the standard is set in them."""
+    if key.form == "old":
+        return (
+            "Score it as it was scored for that sitting's final results, since any other change "
+            "would move the standard. If they stood with this key, accept it."
+        )
+    if key.role == "anchor" and anchor == "external":
+        return "Mend the key, or withdraw the item from both forms in an item sheet."
+    twin = ", and there give it the role scored on the old form" * (key.role == "anchor")
+    return f"Mend the key, or withdraw or credit the item in an item sheet{twin}."
 
 
 def anchor_holds(screen: AnchorScreen, set_aside: Sequence[str]) -> Iterator[Hold]:

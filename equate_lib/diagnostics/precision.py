@@ -15,7 +15,7 @@ from equate_lib.data import NeatData
 from equate_lib.data.conversion import tidy_numbers
 from equate_lib.diagnostics.anchor_removal import require_one_data_set
 from equate_lib.diagnostics.classification import chances_by_score
-from equate_lib.diagnostics.reliability import ALPHA, KR21, TWO_PARTS, reliability_of
+from equate_lib.diagnostics.reliability import ALPHA, KR21, TWO_PARTS, reliability_of, spacing
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
 
@@ -23,8 +23,8 @@ from equate_lib.notes import Note
 _CANDIDATES_A_DEGREE = 15
 _FROM_TOTALS = {
     TWO_PARTS: "It rests on two parts only, so it is rough with under a few hundred candidates.",
-    KR21: "It overstates the error if items differ in difficulty, and understates it if they are "
-    "worth several points.",
+    KR21: "It overstates measurement error if items differ in difficulty, and understates it if "
+    "some are worth more.",
 }
 
 
@@ -145,7 +145,11 @@ def precision(
     by_score = pd.DataFrame({name: tidy_numbers(v) for name, v in columns.items()} | {"csem": csem})
     each_cut, consistency, accuracy = pd.DataFrame(), None, None
     if cuts:
-        again, truly = chances_by_score(counts, typical / scores[-1] ** 2)
+        # Where every item is worth 5, the scores between multiples of 5 do not exist.
+        apart = spacing(counts)
+        above = -(-np.arange(scores.size) // apart)
+        chances = chances_by_score(counts[::apart], typical / scores[-1] ** 2)
+        again, truly = (table[np.ix_(above, above)] for table in chances)
         each_cut = pd.DataFrame(
             [_at_cut(by_score, again, truly, at) for at in cuts.values()],
             index=pd.Index(list(cuts), name="cut"),
@@ -155,8 +159,11 @@ def precision(
         accuracy = float(np.average(_agreement(truly, [*cuts.values()]), weights=counts))
     notes: tuple[Note, ...] = ()
     if estimator in _FROM_TOTALS:
-        message = f"Reliability is {estimator}. {_FROM_TOTALS[estimator]} Item scores give alpha."
-        notes = (Note("precision_from_totals", message),)
+        message = f"Reliability is {estimator}. {_FROM_TOTALS[estimator]} "
+        message += "Give item scores, or reliability= if you know it."
+        notes = (
+            Note("precision_from_totals", message, "warning" if estimator == KR21 else "info"),
+        )
     return Precision(
         by_score, each_cut, reliability, estimator, sem, csem, consistency, accuracy, notes
     )

@@ -7,7 +7,7 @@ from equate_lib.data import NeatData
 
 ALPHA = "coefficient alpha"
 TWO_PARTS = "Angoff-Feldt, an approximation from total and anchor scores"
-KR21 = "KR-21, an approximation from totals that assumes one-point items"
+KR21 = "KR-21, an approximation from totals that assumes items of one worth"
 
 
 def reliability_of(data: NeatData, form: str) -> tuple[float, str]:
@@ -20,7 +20,14 @@ def reliability_of(data: NeatData, form: str) -> tuple[float, str]:
         moments = float(group.variance), float(group.anchor_variance), float(group.covariance)
         if 0 < (estimate := angoff_feldt(*moments, internal=data.anchor == "internal")) < 1:
             return estimate, TWO_PARTS
-    return kr21(float(group.mean), float(group.variance), data.max_scores[side]), KR21
+    worth = max(1.0, spacing((data.x_frequencies, data.y_frequencies)[side]) * data.step)
+    mean, variance = float(group.mean) / worth, float(group.variance) / worth**2
+    return kr21(mean, variance, data.max_scores[side] / worth), KR21
+
+
+def spacing(counts: Array) -> int:
+    """The most steps of which the maximum and every score obtained are multiples."""
+    return int(np.gcd.reduce([*np.flatnonzero(counts), counts.size - 1]))
 
 
 def coefficient_alpha(responses: Array) -> float:

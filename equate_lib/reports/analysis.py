@@ -84,10 +84,10 @@ class Analysis:
         self.conversion = self.errors.conversion
         self.name = self.method.label
         self.table = self._scaled(self.conversion)
-        self.checks = check_data(self.data, self.method)
+        self.checks = check_data(self._kept, self.method)
         self.answers = answers_of(self.reading)
         self.keys = doubted_keys(**self.answers)
-        holds = [*maximum_holds(self.data), *key_holds(self.keys)]
+        holds = [*maximum_holds(self.data, self.answers), *key_holds(self.keys, self.data.anchor)]
         if self.screen is not None and self.method.name != "identity":
             holds += anchor_holds(self.screen, self.set_aside)
         self.holds = with_reasons(holds, settings.accept or {})
@@ -279,7 +279,9 @@ class Analysis:
         data = self.data
         if data.design != "neat" and "new" in self.answers:
             data = replace(data, x_items=self.answers["new"].as_items())
-        return self._attempt("precision", lambda: precision(data, cut=dict(cuts[cuts > 0])))
+        given: dict[str, Any] = {"cut": dict(cuts[cuts > 0])}
+        given["reliability"] = self.settings.reliability
+        return self._attempt("precision", lambda: precision(data, **given))
 
     @cached_property
     def precision_by_score(self) -> pd.DataFrame | None:

@@ -57,6 +57,8 @@ def _some(names: tuple[str, ...]) -> str:
 
 def checks(a: Analysis) -> Iterator[Block]:
     yield Heading("Checks before equating")
+    if a.set_aside:
+        yield Text("The anchor items that were set aside are left out of these.", style="small")
     frame = a.checks.to_frame().reset_index(drop=True)
     marked = tuple(np.flatnonzero(frame.status == "warning").tolist())
     columns = {"label": "Check", "finding": "Finding", "guide": "Guide", "status": "Status"}

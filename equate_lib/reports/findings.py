@@ -92,7 +92,9 @@ def _the_holds(a: Analysis) -> Iterator[Text]:
 def _rescoring(a: Analysis) -> str:
     assert a.rescored is not None
     changes = (
-        f"{key.item} " + (f"keyed {key.option}" if key.option else "credited to everyone")
+        "the old form's " * (key.form == "old")
+        + f"{key.item} "
+        + (f"keyed {key.option}" if key.option else "credited to everyone")
         for key in a.mendable
     )
     text = f"With {listed(changes, 4)}, "
@@ -186,8 +188,8 @@ def _not_counted(a: Analysis) -> str:
     cuts = a.cuts.to_frame().new_cut.dropna()
     reach = (f"{(scores >= cut - 1e-9).sum():,} reach {cut:g}" for cut in cuts)
     return (
-        f" This leaves out {counted(others, 'candidate')} with a result but no part in the "
-        f"equating. Of all {len(scores):,}, {listed(reach) or 'none reach it'}."
+        f" The report's counts leave out {counted(others, 'candidate')} with a result but no part "
+        f"in the equating. Of all {len(scores):,}, {listed(reach) or 'none reach it'}."
     )
 
 

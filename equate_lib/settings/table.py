@@ -115,6 +115,9 @@ class Evidence:
         "The methods to set beside it. By default the eight learners, `levine_linear`, `3e_plus` "
         "and, with item data, `3e` and (from 500 candidates a form) `irt_true_score`.",
     )
+    reliability: float | None = option(
+        v.fraction, "The new form's reliability, if known, for [precision](items.md#precision)."
+    )
     drop_items: tuple[str, ...] = option(
         v.names, "Items to take out of the anchor, by their names on the new form.", ()
     )

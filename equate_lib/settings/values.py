@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from equate_lib._util.validators import is_number, refusal, require_choice
+from equate_lib._util.validators import is_number, refusal, require_choice, require_number
 from equate_lib.data import ItemParameters
 from equate_lib.errors import InputError, Setting
 
@@ -84,6 +84,10 @@ def number(name: str, value: Any) -> float:
     if not is_number(found := typed(value)):
         raise refusal(name, value, "must be a number, with a point for decimals.")
     return found
+
+
+def fraction(name: str, value: Any) -> float:
+    return require_number(name, number(name, value), above=0, below=1)
 
 
 def whole(least: int, most: int) -> Parser:

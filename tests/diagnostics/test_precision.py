@@ -93,3 +93,17 @@ def test_an_impossible_option_is_named(kbneat, options):
     with pytest.raises(eq.InputError) as refused:
         eq.precision(kbneat, **options)
     assert [setting.name for setting in refused.value.settings] == list(options)
+
+
+def test_five_marks_an_item_change_only_the_unit():
+    totals = np.random.default_rng(0).binomial(20, np.linspace(0.3, 0.9, 500))
+    one, five = (
+        eq.precision(
+            eq.NeatData.from_random_groups(totals * k, totals * k, max_scores=(20 * k, 20 * k)),
+            cut=11 * k + 1,
+        )
+        for k in (1, 5)
+    )
+    assert five.csem[::5] == pytest.approx(5 * one.csem)
+    assert (five.consistency, five.accuracy) == pytest.approx((one.consistency, one.accuracy))
+    assert [note.level for note in five.notes] == ["warning"]

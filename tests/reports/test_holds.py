@@ -111,6 +111,67 @@ def test_a_maximum_far_above_every_score(exam, inputs, maxima, held):
     assert names(report) == [f"maximum_too_high:{form}" for form in held]
 
 
+def with_sheet(settings, folder, *changes):
+    """The report by a sheet of all the items, in which each (form, item, column, value) is set."""
+    rows = [
+        (form, name, "anchor" if name[0] == "A" else "scored", 1)
+        for form in ("new", "old")
+        for name in pd.read_csv(settings[form], index_col=0)
+    ]
+    sheet = pd.DataFrame(rows, columns=["form", "column", "role", "max"])
+    for form, item, column, value in changes:
+        sheet.loc[(sheet.form == form) & (sheet.column == item), column] = value
+    sheet.to_csv(folder / "items.csv", index=False)
+    return Report(**settings, item_sheet=folder / "items.csv")
+
+
+@pytest.mark.parametrize(("typed", "held"), [(2, []), (20, ["maximum_too_high:new:N1"])])
+def test_one_items_maximum_far_above_its_marks(case, tmp_path, typed, held):
+    settings = case("anchor_drift") | {"method": "3e_plus", "new": tmp_path / "new.csv"}
+    new = pd.read_csv(case("anchor_drift")["new"], index_col=0)
+    new.assign(N1=new.N1 + new.N2).to_csv(settings["new"])
+    assert names(with_sheet(settings, tmp_path, ("new", "N1", "max", typed))) == held
+
+
+@pytest.mark.parametrize(
+    ("anchor", "advice", "roles", "old_maximum"),
+    [
+        ("internal", "role scored on the old form", ("credited", "scored"), 40),
+        ("external", "withdraw the item from both forms", ("withdrawn", "withdrawn"), 28),
+    ],
+)
+def test_the_advice_for_an_anchor_item_leaves_the_old_totals_alone(
+    case, tmp_path, anchor, advice, roles, old_maximum
+):
+    settings = case("anchor_miskeyed") | {"anchor": anchor, "cut": 17}
+    assert advice in with_sheet(settings, tmp_path).holds[0].message
+    changes = [(form, "A7", "role", role) for form, role in zip(("new", "old"), roles, strict=True)]
+    report = with_sheet(settings, tmp_path, *changes)
+    assert (names(report), report.conversion.y_max) == ([], old_maximum)
+
+
+def test_nobody_is_advised_to_withdraw_an_item_of_the_old_form(case):
+    settings = case("anchor_miskeyed")
+    hold = Report(**settings | {"new": settings["old"], "old": settings["new"]}).holds[0]
+    assert hold.name == "wrong_key:old:A7"
+    assert "withdraw" not in hold.message
+
+
+def test_items_that_were_set_aside_make_no_group_gap(case):
+    report = Report(**case("anchor_drift") | {"method": "3e_plus"})
+    dropped = Report(**case("anchor_drift"), drop_items=report.conversion.details["set_aside"])
+    pages = [own.section("checks")._repr_html_() for own in (report, dropped)]
+    first, second = (re.search(r"group X is [\d.]+ SD \w+", page)[0] for page in pages)
+    assert first == second
+
+
+def test_a_stated_reliability_gives_the_measurement_error(case):
+    settings = case("anchor_miskeyed")
+    sd = pd.read_csv(settings["new"], index_col=0).sum(axis=1).std(ddof=0)
+    text = said(Report(**settings, reliability="0.75"), "precision")
+    assert f"0.75 (given), and its standard error of measurement is {sd / 2:.2f}" in text
+
+
 def test_a_list_goes_on_past_a_held_exam(no_kernel, case, exam, tmp_path):
     text = "anchor: internal\nmethod: tucker_linear\ncompare: ''\nreps: 20\ncut: 11\nexams:\n"
     for name, files in (("bad", case("anchor_miskeyed")), ("good", exam)):
