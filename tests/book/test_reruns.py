@@ -24,6 +24,10 @@ def nodes(name, kind):
     return [node for tree in trees for node in ast.walk(tree) if isinstance(node, kind)]
 
 
+def test_every_chapter_has_other_values():
+    assert set(OTHER_VALUES) == {path.stem for path in NOTEBOOKS.glob("*.ipynb")}
+
+
 @pytest.mark.parametrize("name", OTHER_VALUES)
 def test_the_chapter_runs_with_other_values(name):
     assert rerun(name, **OTHER_VALUES[name])
