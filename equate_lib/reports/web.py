@@ -86,7 +86,7 @@ def _block(block: Block) -> str:
 
 def _table(table: Table) -> str:
     kinds = [
-        " ".join(["number"] * numeric + ["lead" if j < table.leading else "more"])
+        " ".join(["number"] * numeric + ["leading" if j < table.leading else "more"])
         for j, numeric in enumerate(table.numeric)
     ]
     header = "".join(
