@@ -42,8 +42,9 @@ def write(path: Path, layout: str, rows: int, prefix: str) -> None:
 
 
 def measure(layout: str, new: Path, old: Path) -> None:
+    read = eq.read_neat  # Its first use imports the library, which is not reading.
     start = time.process_time()
-    eq.read_neat(new, old, anchor="internal", max_scores=(ITEMS, ITEMS, 12))
+    read(new, old, anchor="internal", max_scores=(ITEMS, ITEMS, 12))
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)

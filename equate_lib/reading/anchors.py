@@ -137,7 +137,10 @@ def _pairs(forms: Sequence[Form]) -> list[tuple[Entry, Entry]]:
     for form in forms:
         # Positions are counted in the file that has an order, and a long one follows by name.
         follows = (
-            shared and lists[0] == lists[1] and [f for f in forms if f.layout == "long"] == [form]
+            shared
+            and lists[0]
+            and lists[0] == lists[1]
+            and [f for f in forms if f.layout == "long"] == [form]
         )
         try:
             chosen.append([] if follows else _declared(form))

@@ -43,13 +43,20 @@ def propose_identifier(form: Form) -> None:
     # A column that only counts the rows would hide that a candidate is there twice.
     coded.sort(key=lambda j: table.columns[j].sample[:2] in (["0", "1"], ["1", "2"]))
     addresses = [j for j in varied if table.columns[j].mostly(lambda text: "@" in text)]
-    headed = [j for j in varied if same(table.names[j]) == "id"]
-    headed += [j for j in coded if "id" in words(table.names[j])]
-    if found := [*headed[:1], *addresses[:1]] or coded[:1]:
-        # So would one that numbers the submissions.
-        twice = [j for j in (*found, *coded[: not addresses]) if _repeats(table.columns[j])]
-        j = (twice or found)[0]
-        form.assign(j, "id", "proved by its cells" if j in found else _BY_NAME)
+    exact = [j for j in varied if same(table.names[j]) == "id"]
+    # Codes that repeat are a school's if they follow the candidate's own, which comes first.
+    headed = [j for j in coded if "id" in words(table.names[j]) and not _repeats(table.columns[j])]
+    if found := [*(exact + headed)[:1], *addresses[:1]] or coded[:1]:
+        # A code for each submission would hide a second attempt too.
+        rivals = [j for j in (*found, *coded[: not addresses]) if _repeats(table.columns[j])]
+        rivals = [
+            j
+            for j in rivals
+            if j in found or (j < found[0] and not _shared_widely(table.columns[j]))
+        ]
+        j = (rivals or found)[0]
+        sure = j in (*exact, *addresses) or (j in found and not _shared_widely(table.columns[j]))
+        form.assign(j, "id", "proved by its cells" if sure else _BY_NAME)
         return
     names = [
         j for j in free if table.columns[j].share(lambda t: len(t) > 1 and t[0].isalpha()) > 0.9
@@ -63,8 +70,11 @@ def propose_identifier(form: Form) -> None:
 
 
 def _repeats(cells: Cells) -> bool:
-    used = cells.counts[cells.counts > 0]
-    return used.size > 0.3 * used.sum() and not all(map(is_blank, cells.values[cells.counts > 1]))
+    return not all(map(is_blank, cells.values[cells.counts > 1]))
+
+
+def _shared_widely(cells: Cells) -> bool:
+    return bool(np.count_nonzero(cells.counts) < 0.45 * len(cells.codes))
 
 
 def people_of(form: Form, scores: Scores) -> pd.DataFrame:

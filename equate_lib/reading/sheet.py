@@ -166,6 +166,8 @@ def _rows(form: Form, anchors: set[str]) -> Iterator[dict[str, Any]]:
             "version": entry.version,
             "note": "; ".join(entry.open.values() or bases),
         }
+        if "role" in entry.open and entry.max is None and form.highest(j) > 1:
+            row["max"] = OPEN if entry.item else None
         yield row | dict.fromkeys(entry.open, OPEN)
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.data.scores import steps_in_scales
 from equate_lib.errors import InputError
 from equate_lib.reading import anchors, checks, declaring, proposing, reshaping, sheet, worths
 from equate_lib.reading.cells import words
@@ -159,9 +158,7 @@ def _join(draft: Draft) -> None:
         with draft.asking():
             anchors.check_pairing(forms)
     draft.step = worths.step_of(forms)
-    if tops := options.max_scores:
-        names = ["X", "Y"] if options.anchor == "none" else ["X", "Y", "the anchor"]
-        steps_in_scales(tops, names, draft.step)
+    tops = options.max_scores
     for k, form in enumerate(forms):
         stated = worths.stated_maxima(form, (tops[k], tops[-1]) if tops else None)
         draft.scores.append(scores := score(form, draft.step, paired))

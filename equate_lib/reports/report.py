@@ -182,6 +182,11 @@ class Report:
         if analysis.cuts and not self.holds:
             lowest = analysis.cuts.to_frame().iloc[0]
             row |= {"cut": lowest.new_cut, "pass_rate": lowest.pass_rate}
+            if any(name.endswith("equate_on") for name in self._settings.reading):
+                scores = analysis.candidates.score.dropna()
+                row["pass_rate"] = (
+                    (scores >= lowest.new_cut - 1e-9).mean() if len(scores) else lowest.pass_rate
+                )
         row["warnings"] = len(analysis.warnings)
         row["messages"] = "\n".join(map(coded, analysis.warnings))
         row["holds"] = "\n".join(f"{hold.message} [{hold.name}]" for hold in self.holds)

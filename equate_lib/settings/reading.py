@@ -30,6 +30,11 @@ class FileOptions(Reading):
                 *(Setting("anchor", "external"), " if not."),
             )
 
+        scales = ["the new form", "the old form", "the anchor"][: 2 + (values["anchor"] != "none")]
+        if len(values.get("max_scores", scales)) != len(scales):
+            cause = f" must be {len(scales)} numbers, for {', '.join(scales)}."
+            raise InputError(Setting("max_scores"), cause)
+
         def of(side: str | None) -> dict[str, Any]:
             return {READING[n].plain_name: v for n, v in values.items() if READING[n].side == side}
 

@@ -1,5 +1,7 @@
 """Mistakes that must not pass in silence, and remedies that must work as they are given."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import equate_lib as eq
@@ -125,3 +127,64 @@ def test_advice_works_as_given(exam, frame, read, assert_same_exam):
             read(new, old)
         name, value = refusal.value.settings[0]
         assert_same_exam(read(new, old, **{name: value}))
+
+
+def twice(rows):
+    return pd.concat([rows, rows[:3]])
+
+
+def beside(rows, pattern, values):
+    """A second series of columns, with one for each item."""
+    extra = pd.DataFrame(values, columns=[pattern.format(name) for name in rows.columns[1:]])
+    return pd.concat([rows, extra], axis=1)
+
+
+NOISE = np.random.default_rng(0).random((80, 20))
+DOUBTFUL = {
+    "a long essay": (lambda d: d.assign(Essay=110 + (NOISE[:, 0] * 90).astype(int)), "Essay"),
+    "an essay as a percentage": (lambda d: d.assign(Essay=["40%", "75%"] * 40), "Essay"),
+    "an essay half marked": (lambda d: d.assign(Essay=["pending"] * 60 + [3, 7] * 10), "Essay"),
+    "an item with id in its name": (lambda d: d.rename(columns={"N1": "Lesion ID"}), "Lesion ID"),
+    "times": (lambda d: beside(d, "{}_time", (NOISE * 200).astype(int)), "N1_time"),
+    "flags": (lambda d: beside(d, "flag_{}", NOISE < 0.1), "flag_N1"),
+    "attempts under a submission's code": (
+        lambda d: twice(d).rename(columns={"id": "Who"}).assign(SubmissionID=range(9000, 9083)),
+        "Who.*more than once",
+    ),
+    "attempts under a row number": (
+        lambda d: twice(d).assign(Email=lambda own: own["id"] + "@example.org", id=range(83)),
+        "Email.*more than once",
+    ),
+    "blanks for half the paper": (
+        lambda d: d.mask((np.arange(80)[:, None] < 6) & (np.arange(21) > 10)),
+        "blanks=absent",
+    ),
+}
+SOUND = {
+    "schools' codes": lambda d: d.rename(columns={"id": "Who"}).assign(
+        SchoolID=[*range(700, 740)] * 2
+    ),
+    "a pass flag and a rank": lambda d: d.assign(
+        Bestanden=(total := d.iloc[:, 1:].sum(axis=1)) >= 10, Rang=total.rank(method="min")
+    ),
+    "subtotals": lambda d: d.assign(
+        **{f"Part {k + 1}": d.iloc[:, 1 + 7 * k : 8 + 7 * k].sum(axis=1) for k in range(3)}
+    ),
+    "answers beside scores": lambda d: beside(d, "{} answer", np.where(NOISE < 0.5, "A", "B")),
+}
+
+
+@pytest.mark.parametrize("kind", DOUBTFUL)
+def test_what_could_change_a_score_is_asked_about(frame, save, read, kind):
+    change, cause = DOUBTFUL[kind]
+    with pytest.raises(eq.InputError, match=cause):
+        read(save(change(frame("new_items"))))
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_what_could_not_is_set_aside(frame, save, read, assert_same_exam, kind):
+    assert_same_exam(read(save(SOUND[kind](frame("new_items")))))
+
+
+def test_moodle_columns_in_any_order(frame, read, assert_same_exam):
+    assert_same_exam(read(frame("new_moodle").iloc[:, ::-1], anchor_items=POSITIONS))

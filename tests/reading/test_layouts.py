@@ -98,6 +98,8 @@ def test_keys(letters, save, read, assert_same_exam):
         list(KEY),
         dict(zip(names, KEY, strict=True)),
         save(by_name[::-1]),
+        save(by_name.iloc[:, ::-1], sep=";"),
+        save(by_name.assign(Item=np.arange(1.0, 21))),
         save("\n".join(KEY)),
         save("key\n" + "\n".join(KEY)),
         save(",".join(names) + "\n" + ",".join(KEY)),

@@ -109,6 +109,11 @@ def test_shuffled_versions(heading, tmp_path):
     )
 
 
+def test_a_long_file_through_its_sheet(exam, read, assert_same_exam):
+    files = exam / "new_long.csv", exam / "old_items.csv"
+    assert_same_exam(read(*files, item_sheet=eq.inspect_exam(*files, anchor="internal").sheet))
+
+
 def test_a_wrong_pairing_is_asked_about():
     new, old = (own.iloc[:500, 20:60] for own in eq.datasets.adm_responses())
     shuffled = old.iloc[:, [*np.random.default_rng(1).permutation(20), *range(20, 40)]]
@@ -169,7 +174,7 @@ def test_inspect_lists_the_questions_and_keeps_a_corrected_sheet(
     assert "--new-ignore-columns Essay" in said
     assert "'N2' in line 6" in said
     path = tmp_path / "items.csv"
-    corrected = path.read_text().replace("Essay,?,,", "Essay,scored,10,")
+    corrected = path.read_text().replace("Essay,?,?,", "Essay,scored,10,")
     path.write_text(corrected)
     assert (
         main(["inspect", *files, "--missing=x", "--item-sheet", str(path), "--out", str(tmp_path)])
@@ -196,6 +201,7 @@ def test_equate_on_some_and_score_all(frame, save, tmp_path):
     results = pd.read_csv(next((tmp_path / "report").rglob("candidates.csv")))
     assert results.status.isin(["pass", "fail"]).sum() == 80
     passing = (frame("new_scores").total >= 12).sum()
+    assert pd.read_csv(next(tmp_path.rglob("summary.csv"))).pass_rate[0] == passing / 80
     assert f"Of all 80, {passing} reach 12" in repr(report.section("findings"))
     for wrong, message in [("Sitting=frist", "first, Resit"), ("Siting=first", "not one of its")]:
         with pytest.raises(eq.InputError, match=message):
