@@ -158,7 +158,8 @@ def _tell(row: Mapping[str, str]) -> None:
         )
     if row.get("cut"):
         cut, rate = float(row["cut"]), float(row["pass_rate"])
-        outcome += f" The cut is {cut:g} on the new form; {rate:.1%} reach it."
+        named = f" for {row['cut_for']}" * (row["cut_for"] != "pass")
+        outcome += f" The cut{named} is {cut:g} on the new form; {rate:.1%} reach it."
     say(outcome)
 
 

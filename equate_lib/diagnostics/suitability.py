@@ -25,7 +25,7 @@ def explained(data: NeatData, bias: str) -> str:
         return "ignore that the forms' scores differ in spread"
     x, y = data.moments
     group, cut = ("stronger", "high") if x.anchor_mean > y.anchor_mean else ("weaker", "low")
-    return f"correct only partly for the new group being {group}, which sets cuts too {cut}"
+    return f"correct only partly for the new group being {group}, which tends to set cuts too {cut}"
 
 
 def bias_notes(data: NeatData, method: str) -> Iterator[Note]:

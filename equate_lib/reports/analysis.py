@@ -251,15 +251,17 @@ class Analysis:
             if "group" in x or "group" in y:
                 self.skipped["invariance"] = "That needs a group_column in both forms' files."
             return None
-        if self.settings.drop_items:
-            assert self.data.x_items is not None
-            assert self.data.y_items is not None
-            x = x.assign(anchor=self.data.x_items.scores()[1])
-            y = y.assign(anchor=self.data.y_items.scores()[1])
-        # An ensemble or a calibration in every resample of every subgroup would take too long.
-        method = self.method if self.method.is_quick else None
+        if (data := self._kept) is not self.reading.data:
+            assert data.x_items is not None
+            assert data.y_items is not None
+            x = x.assign(anchor=data.x_items.scores()[1])
+            y = y.assign(anchor=data.y_items.scores()[1])
+        # An ensemble or a calibration in every resample of every subgroup would take too long. A
+        # stand-in that is biased by the groups' gap would pass that off as the subgroups' doing.
+        stand_in = "levine_linear" if expected_bias(data, "chained_linear") else None
+        method = self.method if self.method.is_quick else stand_in
         options: dict[str, Any] = {"method": method, "rng": self.settings.seed}
-        return self._attempt("invariance", lambda: subgroup_invariance(self.data, x, y, **options))
+        return self._attempt("invariance", lambda: subgroup_invariance(data, x, y, **options))
 
     @cached_property
     def subgroup_cuts(self) -> pd.DataFrame:

@@ -172,7 +172,7 @@ def _the_cuts(a: Analysis) -> Table:
         "Each cut is the lowest raw score on the new form that meets the standard on the "
         f"{_SCALES[frame.on.iloc[0]]}{others}.{_not_counted(a)}"
     )
-    return Table.of(caption, frame.reset_index(), columns)
+    return Table.of(caption, frame.reset_index(), columns, leading=3)
 
 
 def _scores(cuts: Iterable[float]) -> str:

@@ -181,7 +181,7 @@ class Report:
         row = {"method": analysis.name, "new_candidates": x, "old_candidates": y}
         if analysis.cuts and not self.holds:
             lowest = analysis.cuts.to_frame().iloc[0]
-            row |= {"cut": lowest.new_cut, "pass_rate": lowest.pass_rate}
+            row |= {"cut": lowest.new_cut, "pass_rate": lowest.pass_rate, "cut_for": lowest.name}
             if any(name.endswith("equate_on") for name in self._settings.reading):
                 scores = analysis.candidates.score.dropna()
                 row["pass_rate"] = (

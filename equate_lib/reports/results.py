@@ -162,7 +162,12 @@ def cuts(a: Analysis) -> Iterator[Block]:
     columns |= {"pass_rate": "Rate|.1%", "newly_pass": "Would gain it|,.0f"}
     columns |= {"newly_fail": "Would lose it|,.0f"}
     for name, rows in rates.groupby("cut", sort=False):
-        caption = f"The cut for {name} under each method, and the candidates whose result changes."
+        own = a.cuts.to_frame().loc[name]
+        caption = (
+            f"The cut for {name} under each method, and the candidates whose result changes. The "
+            f"recommended rate's 95% interval is {own.pass_rate_lower:.1%} to "
+            f"{own.pass_rate_upper:.1%}."
+        )
         yield Table.of(caption, rows.assign(title=rows.method.map(title)), columns, marked=(0,))
     yield Table.export("pass_rates", rates)
 

@@ -65,7 +65,9 @@ def test_a_right_cut_across_a_wide_gap_does_not_stand_alone(tmp_path, codes):
     others = table[~table.method.isin(["3e_plus", "identity"])]
     assert others.method[others.expected_bias.isna()].tolist() == ["levine_linear"]
     assert f"Of {len(others)} other methods, 1 suits these data. By Levine linear" in page
-    assert re.search(f"bias from {len(others) - 1} .* weaker, which sets cuts too low", page)
+    assert re.search(
+        f"bias from {len(others) - 1} .* weaker, which tends to set cuts too low", page
+    )
     assert "method_biased" in codes(Report(**settings, method="tucker_linear", compare=[]))
 
 
@@ -77,6 +79,17 @@ def test_subgroups_own_cuts_are_given_when_they_differ(tmp_path):
     settings = {"method": "chained_linear", "compare": [], "group_column": "site", "cut": 17.5}
     report = Report(**saved(tmp_path, new, old) | settings)
     assert re.search(r"own cuts for pass would be 18 for [^,]+, 22 for", said(report))
+
+
+def test_a_change_in_who_sat_the_exam_is_not_blamed_on_the_subgroups(tmp_path):
+    # Both sites answer by one model, so one conversion is true of both. Only their shares differ.
+    rng = np.random.default_rng(0)
+    new, old = (
+        pd.concat([form(0.6, rng)[:n].assign(site="a"), form(-0.6, rng)[n:].assign(site="b")])
+        for n in (600, 2400)
+    )
+    report = Report(**saved(tmp_path, new, old) | {"compare": [], "group_column": "site"})
+    assert "not_invariant" not in codes(report)
 
 
 @pytest.mark.parametrize("cut", ["17", FOUR_CUTS])
