@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from equate_lib._util.text import listed
 from equate_lib.data import FormItems, ItemParameters, NeatData
@@ -35,7 +36,10 @@ def with_parameter_files(data: NeatData, forms: list[Form]) -> tuple[NeatData, l
         uncounted = {same(entry.item) for entry in form.having("pretest", "withdrawn")}
         counted = [j for j, item in enumerate(parameters.names) if same(item) not in uncounted]
         parameters = parameters.take(counted)
-        sets.append(parameters if items is None else _named_as(parameters, items, name, notes))
+        credited = [entry.item for entry in form.first_version("credited")]
+        if items is not None:
+            parameters = _named_as(parameters, items, credited, name, notes)
+        sets.append(_certain(parameters, credited) if credited else parameters)
     known = data.has_responses or data.design != "neat"
     pairs = None if known else _anchor(forms, [parameters.names for parameters in sets])
     data = data.with_parameters(sets[0], sets[1], anchor_items=pairs)
@@ -61,7 +65,7 @@ def _anchor(forms: list[Form], names: list[tuple[str, ...]]) -> dict[str, str]:
 
 
 def _named_as(
-    parameters: ItemParameters, items: FormItems, file: str, notes: list[Note]
+    parameters: ItemParameters, items: FormItems, credited: list[str], file: str, notes: list[Note]
 ) -> ItemParameters:
     """The parameters under the responses' names."""
     names, spelling = items.names, {same(name): name for name in items.names}
@@ -76,7 +80,7 @@ def _named_as(
         notes.append(Note("parameters_by_position", message))
         return replace(parameters, names=names)
     respelt = tuple(spelling.get(same(name), name) for name in parameters.names)
-    if lacking := [name for name in names if name not in respelt]:
+    if lacking := [name for name in names if name not in (*respelt, *credited)]:
         spare = [name for name in respelt if name not in names]
         raise InputError(
             f"{file} has no parameters for {listed(lacking)}"
@@ -84,6 +88,14 @@ def _named_as(
             + ". Give each item the same name in both files."
         )
     return replace(parameters, names=respelt)
+
+
+def _certain(parameters: ItemParameters, credited: list[str]) -> ItemParameters:
+    """With a curve that gives everyone these items' marks, whatever the file says of them."""
+    others = parameters.to_frame().drop(credited, errors="ignore")
+    frame = pd.concat([others, pd.DataFrame({"a": 1.0, "b": -12.0, "c": 0.0}, index=credited)])
+    frame = frame.drop(columns=["group_mean", "group_sd"], errors="ignore")
+    return replace(ItemParameters.from_frame(frame, D=1.7), group=parameters.group)
 
 
 def _in_the_same_order(parameters: ItemParameters, items: FormItems) -> bool:

@@ -179,3 +179,21 @@ def test_unnamed_parameters_are_matched_only_if_the_responses_prove_the_order(ca
     assert np.argmax(eq.equate(read_case(folder, **right), "irt_true_score").equated >= 24) == 23
     with pytest.raises(eq.InputError, match="Add a column named item"):
         read_case(folder, **shuffled)
+
+
+@pytest.mark.parametrize("in_the_file", [True, False])
+def test_a_credited_item_adds_its_mark_whatever_its_parameters(in_the_file):
+    frames = [form.iloc[:300, 30:50] for form in eq.datasets.adm_responses()]
+    new, old = (eq.calibrate(form, model="2pl").parameters for form in frames)
+
+    def table(role):
+        roles = ["anchor"] * 10 + ["scored"] * 9
+        sheet = pd.concat(
+            pd.DataFrame({"form": side, "column": form.columns, "role": [*roles, last]})
+            for side, form, last in zip(("new", "old"), frames, (role, "scored"), strict=True)
+        )
+        given = {"new_parameters": new.take(range(19 + in_the_file)), "old_parameters": old}
+        data = eq.read_neat(*frames, anchor="internal", item_sheet=sheet, **given)
+        return eq.equate(data, "irt_true_score").equated
+
+    assert_allclose(table("credited")[2:], table("withdrawn")[1:], atol=0.001)
