@@ -55,8 +55,9 @@ def check_form(old_scale: object, totals: list[pd.Series], *, declared: bool) ->
     if not declared:
         raise InputError(
             f"{found}, so it seems to be another form's. Take next_year.json from the report in "
-            "which this old form was the new one. If it is the same form, scored in the same way "
-            "but taken by other candidates, say ",
+            "which this old form was the new one, and read the form as that report did, with any "
+            "equate_on. If it is the same form, scored in the same way but taken by other "
+            "candidates, say ",
             Setting("same_form", "True"),
         )
     message = f"{found}. The settings say that the form is the same; the standard rests on that."
