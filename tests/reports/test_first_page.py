@@ -89,7 +89,7 @@ def test_a_change_in_who_sat_the_exam_is_not_blamed_on_the_subgroups(tmp_path):
         for n in (600, 2400)
     )
     report = Report(**saved(tmp_path, new, old) | {"compare": [], "group_column": "site"})
-    assert "not_invariant" not in codes(report)
+    assert "not_invariant" not in {note.code for note in report.notes}
 
 
 @pytest.mark.parametrize("cut", ["17", FOUR_CUTS])
