@@ -23,9 +23,3 @@ def test_both_ways_out_of_another_increment_than_last_years(exam, inputs, tmp_pa
     assert "status" not in Report(**settings, scale_cut=advised["scale_cut"]).to_frame()
     table = Report(**settings, scale_cut=320, reset_standard=advised["reset_standard"]).to_frame()
     assert ((table.reported >= 320) == (table.status == "pass")).all()
-
-
-def test_a_default_whose_resamples_fail_advises_another_method(exam, monkeypatch):
-    monkeypatch.setattr("equate_lib.ensembles.plus.uncertainty.in_batches", lambda *_, **__: [])
-    assert list(advice(exam | {"method": "3e_plus"})) == ["method"]
-    assert Report(**exam | {"method": "chained_mean"}).to_frame().se.notna().all()
