@@ -181,7 +181,8 @@ def _by_name(
     if lone := [(x | y)[name].item for name in names or shared if name not in x.keys() & y]:
         raise InputError(
             f"The anchor has {listed(lone)} on one form only. Give a common item the same name "
-            "and the role anchor on both forms; one left out has that role on neither."
+            "and the role anchor on both forms; if it is withdrawn or credited on one, make it "
+            "scored on the other."
         )
     return [(x[name], y[name]) for name in dict.fromkeys(names or shared)]
 

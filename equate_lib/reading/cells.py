@@ -21,8 +21,9 @@ ABSENT = "absent"
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?")
 _WORTH = re.compile(
-    r"(?:(?<!\d)/|out of|\bmax\w*[.:=]?|[(\[](?:0[-–])?|(?<=\d)[ _-]+(?=[\d.,]+ ?[^\W\d]{2}))"
-    r" ?([0-9]{1,3}(?:[.,][0-9]+)?) ?[^\W\d]*[)\]]?$",
+    r"(?:(?<!\d)/|(?<=\D\d)/(?=\d$)|(?<=\D\d\d)/(?=\d$)|out of|\bmax\w*[.:=]?|(?<=\d )[x×]"
+    r"|[(\[](?:0[-–]|[^\W\d]{1,9}\.?)?|(?<=\d)[ :_-]+(?=[\d.,]+ ?[^\W\d]{2}))"
+    r" ?([0-9]{1,3}(?:[.,][0-9]+)?) ?[^\W\d]*\.?(?:[)\]]\D*)?$",
     re.IGNORECASE,
 )
 _PADDING = " \t\r\n\x1a\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
@@ -126,6 +127,8 @@ def number(text: str) -> float | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     text = text.lower().removeprefix("=").strip("\"' ")
+    # Google Forms writes a score as 1.00 / 1.
+    text = text.partition(" / ")[0] if text[-1:].isdigit() else text
     if not _NUMBER.fullmatch(text):
         return {"true": 1.0, "false": 0.0}.get(text)
     value = float(text.replace(",", "."))

@@ -33,6 +33,9 @@ def check_items(form: Form) -> None:
             ("If that is no part of this form, give", "ignore_columns", form.as_value(columns)),
             ("If it scores 0, give", "blanks", "zero"),
         )
+    if table.worths_line and not (form.listed or form.options.item_max or form.options.max_scores):
+        cause = f"Line {table.worths_line} may say what the items are worth, and is not read."
+        form.ask(cause, ("Give the worths, even if they are all 1, with", "item_max"))
     first, last = (table.columns[items[k].column].filled for k in (0, -1))
     if (cut := np.isin(table.lines, table.short) & first & ~last).any():
         form.ask(

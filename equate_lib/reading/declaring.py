@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from equate_lib._util.text import listed
 from equate_lib.errors import InputError, Setting
@@ -99,7 +100,10 @@ def by_place(
     if all(part in (entry.item for entry in entries) for part in numbers):
         return found
     # Canvas lists grouped questions last, and sorted text puts Q10 before Q2.
-    split = [re.fullmatch(r"(\D*)(\d{1,9})", same(entry.item)) for entry in entries]
+    ends = [extreme(same(entry.item) for entry in entries) for extreme in (min, max)]
+    alike = takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False))
+    stem = len("".join(letter for letter, _ in alike).rstrip("0123456789"))
+    split = [re.match(r"(\D*)(\d{1,9})(?![.\d]*\d|[a-z]$)", same(e.item)[stem:]) for e in entries]
     own = {str(int(match[2])): e for match, e in zip(split, entries, strict=True) if match}
     if form.layout == "canvas":
         ordered = sorted(entries, key=lambda entry: entry.number.zfill(20))

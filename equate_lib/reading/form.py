@@ -246,21 +246,21 @@ def _is_code(text: str, codes: Sequence[str]) -> bool:
 
 
 def option_of(text: str) -> str:
-    """A chosen option in one spelling. Several letters count in any order.
+    """A chosen option in one spelling. Letters with marks between them count in any order.
 
     >>> option_of("c, a"), option_of("2.0"), option_of("True")
     ('AC', '2', '1')
     """
     if (value := number(text)) is not None:
         return f"{value:.12g}"
-    if re.fullmatch(r"[A-Za-z]([ ,;+&]*[A-Za-z]){0,4}", text):
+    if re.fullmatch(r"[A-Za-z]([ ,;+&]+[A-Za-z]){1,9}", text):
         return "".join(sorted(re.findall("[A-Z]", text.upper())))
-    return same(text)
+    return same(text).upper()
 
 
 def answers_of(key: str) -> set[str]:
     """The options that a key accepts: "B|D" accepts either, and "BD" only both together."""
-    return {option_of(part.strip()) for part in re.split("[|/]", key.rstrip("!"))}
+    return {option_of(part.strip()) for part in re.split(r"\||(?<!\d)/", key.rstrip("!"))}
 
 
 def expanded(wanted: Iterable[str], known: Iterable[str] = ()) -> list[str]:

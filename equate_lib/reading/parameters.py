@@ -102,6 +102,8 @@ def open_parameters(
 
 def _constant(layout: str, frame: pd.DataFrame, D: float | None) -> float:
     stated = set(frame["D"].dropna()) if "D" in frame else set()
+    if stated - {1, 1.7, 1.701, 1.702}:
+        raise InputError("Its column D is no logistic constant. Delete it, or make it 1 or 1.7.")
     stated |= {1.0} if layout in _PROGRAMS else set()
     if D is not None and stated - {D}:
         whose = (

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -14,13 +15,14 @@ from equate_lib.reading.cells import (
     ABSENT,
     Cells,
     among,
+    as_ranges,
     is_blank,
     is_number,
     on_lines,
     same,
     words,
 )
-from equate_lib.reading.form import Form
+from equate_lib.reading.form import Form, expanded
 from equate_lib.reading.proposing import holds_scores
 from equate_lib.reading.scoring import Scores
 
@@ -63,7 +65,7 @@ def propose_identifier(form: Form) -> None:
     ]
     for columns in (names[:1], names[:2]):
         pairs = set(zip(*(table.columns[j].take(form.sampled).codes for j in columns), strict=True))
-        if len(pairs) > (0.98 if columns != names[:2] else 0.6) * len(table.lines[form.sampled]):
+        if len(pairs) > (0.98 if columns != names[:2] else 0.3) * len(table.lines[form.sampled]):
             for j in columns:
                 form.assign(j, "id", _BY_NAME)
             return
@@ -89,6 +91,7 @@ def people_of(form: Form, scores: Scores) -> pd.DataFrame:
         total=scores.total, anchor=scores.anchor
     )
     absent = _absentees(form, scores)
+    _ask_about_keys_as_rows(form, people, scores.tops[0])
     people.loc[absent, ["total", "anchor"]] = np.nan
     no_total, no_anchor = people[["total", "anchor"]].isna().to_numpy().T
     no_anchor = no_anchor & (form.options.anchor != "none")
@@ -130,10 +133,10 @@ def _outside_the_sample(form: Form) -> Array:
     for name, allowed in (form.options.equate_on or {}).items():
         cells = form.table.columns[form.table.find(name, given.name)]
         for value in allowed or [""]:
-            if not any(map(among([value]), cells.distinct)):
+            if not any(map(among([value]), cells.values[cells.counts > 0])):
                 found = listed(cells.distinct) if len(cells.distinct) <= 12 else "many values"
                 raise InputError(given, f" asks for {value!r} in {name!r}, which has {found}.")
-        outside |= ~cells.map(among(allowed))
+        outside |= ~cells.map(among(allowed or [""]))
     return outside
 
 
@@ -173,9 +176,36 @@ def _absentees(form: Form, scores: Scores) -> Array:
                 ("If these candidates were absent, give", "zeros", "absent"),
                 ("If not, give", "zeros", "earned"),
             )
-    if scores.blanks is not None and not options.blanks and scores.blanks[sat].any():
-        _ask_about_blanks(form, scores.blanks * sat, sat)
+    whole = sat & ~(np.isnan(scores.anchor) & (options.anchor == "external"))
+    if scores.blanks is not None and not options.blanks and scores.blanks[whole].any():
+        _ask_about_blanks(form, scores.blanks * whole, whole)
+    for entry in (entry for entry in form.having("ignore") if entry.basis == "not needed"):
+        cells = table.columns[entry.column]
+        if len(cells.values) < 20 and (away := sat & cells.map(lambda t: same(t) == ABSENT)).any():
+            form.ask(
+                f"{table.label(entry.column)!r} says absent in {on_lines(table.lines[away])}.",
+                ("If these candidates have no result, give", "absent", ABSENT),
+                ("If they have, give", "ignore_columns", form.as_value([entry.column])),
+            )
     return absent
+
+
+def _ask_about_keys_as_rows(form: Form, people: pd.DataFrame, top: float) -> None:
+    """Full marks under an identifier unlike the others may be the key, or a trial run."""
+
+    def shape(text: str) -> tuple[bool, ...]:
+        return tuple(bool(re.search(kind, text.strip())) for kind in ("[1-9]", r"[^\W\d]", " "))
+
+    usual = Counter(map(shape, people["id"].iloc[form.sampled])).most_common(1)[0]
+    full = people["id"][people["total"] == top]
+    odd = [line for line, text in full[:2000].items() if shape(text) != usual[0]]
+    odd = [line for line in odd if str(line) not in expanded(form.options.keep_lines)]
+    if odd and usual[1] > 0.9 * len(people.iloc[form.sampled]) and form.layout != "long":
+        form.ask(
+            f"What has full marks in {on_lines(odd)} is labelled unlike the other rows.",
+            ("If it is not a candidate, give", "ignore_lines", as_ranges(odd)),
+            ("If it is, give", "keep_lines", as_ranges(odd)),
+        )
 
 
 def _stand_apart(totals: Array) -> bool:
@@ -193,10 +223,16 @@ def _ask_about_blanks(form: Form, blanks: Array, sat: Array) -> None:
     items, marked = form.first_version("anchor", "scored"), _marked(form, blanks > 0, sat)
     counts = np.bincount(blanks, minlength=len(items) + 2)
     blocks = range(max(len(items) // 4, 2), len(items))
-    heaps = [k for k in blocks if counts[k] >= 3 + 2 * (counts[k - 1] + counts[k + 1])]
+    fewest = 3 if counts[1 : blocks.start].any() else 1
+    heaps = [k for k in blocks if counts[k] >= fewest + 2 * (counts[k - 1] + counts[k + 1])]
     columns = (form.table.columns[entry.column].take(form.sampled) for entry in items)
     emptiest = max(cells.map(is_blank).mean() for cells in columns) - (~sat).mean()
     many = blanks.sum() > 0.1 * len(items) * sat.sum() or emptiest > 0.5
+    # A station or an essay is seldom omitted.
+    large = (
+        form.table.columns[e.column].take(sat) for e in items if (e.max or 1) > 3 and not e.key
+    )
+    many = many or any(cells.map(is_blank).any() for cells in large)
     # The platforms that number their questions write 0 for an omitted one.
     if heaps or marked or many or items[0].number:
         lines = form.table.lines[np.isin(blanks, heaps) if heaps else blanks > 0]
@@ -219,7 +255,7 @@ def _surplus_attempts(form: Form, people: pd.DataFrame) -> Array:
         return surplus
     cells = form.cells("id") if len(entries) == 1 else Cells.of(people["id"].to_numpy())
     assert cells is not None
-    who = cells.rewritten(str.lower) if cells.mostly(lambda text: "@" in text) else cells
+    who = cells.rewritten(str.lower) if len(cells.values) < 100_000 else cells
     sat = who.filled & people["total"].notna().to_numpy()
     sat[sat] = np.bincount(who.codes[sat])[who.codes[sat]] > 1
     sat[sat] = ~who.take(sat).map(is_blank)
@@ -255,7 +291,10 @@ def _order(form: Form, who: Cells, rows: Array) -> Array:
         if (places % 1 == 0).all() and (declared or (numbers == places).mean() > 0.8):
             return numbers.to_numpy()
     dated = [cells for cells in others if cells.mostly(_DATE.search)]
-    if not dated and not declared:
+    differing = any(
+        pd.Series(cells.codes[rows]).groupby(person).nunique().max() > 1 for cells in others
+    )
+    if not differing and not dated and not declared:
         form.note("attempts_in_file_order", "attempts were taken to be listed from first to last.")
         return rows
     for cells in dated[:1]:

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from equate_lib._util.arrays import Array
 from equate_lib.reading.cells import split_worth, words
 from equate_lib.reading.form import BY_HEADING, COUNTED, GUESSED, Entry, Form
-from equate_lib.reading.proposing import BY_MAXIMUM, correlation, headed, holds_scores
+from equate_lib.reading.proposing import BY_MAXIMUM, correlation, follows_from, headed, holds_scores
 
 
 def _sure_and_guessed(form: Form) -> tuple[list[Entry], list[Entry]]:
@@ -21,7 +21,7 @@ def prove_columns(form: Form) -> None:
         _find_total(form)
     sure, guessed = _sure_and_guessed(form)
     for entry in guessed:
-        if np.ptp(marks := form.sample(entry)) and _follows_from(marks, form.sums(sure)):
+        if np.ptp(marks := form.sample(entry)) and follows_from(marks, form.sums(sure)):
             _settle(entry, "ignore", "proved to follow from the total")
     sure, guessed = _sure_and_guessed(form)
     if guessed and (tops := form.options.max_scores):
@@ -51,13 +51,6 @@ def _settle(entry: Entry, role: str, basis: str) -> None:
         entry.item, entry.key, entry.max = "", "", None
 
 
-def _follows_from(values: Array, sums: Array) -> bool:
-    """Whether a column is fixed by the total, as a percentage, a rank or a pass flag is."""
-    order = np.argsort(sums)
-    steps, tied = np.diff(values[order]), np.diff(sums[order]) == 0
-    return tied.sum() >= 5 and not steps[tied].any() and (steps.min() >= 0 or steps.max() <= 0)
-
-
 def _find_total(form: Form) -> None:
     """The column that items add up to, which then settles the guessed ones."""
     sure, guessed = _sure_and_guessed(form)
@@ -77,7 +70,7 @@ def _find_total(form: Form) -> None:
                 entry in items
                 or whole
                 or entry.series
-                or _follows_from(form.sample(entry), marks[j])
+                or follows_from(form.sample(entry), marks[j])
             ):
                 role = "scored" if entry in items else "ignore"
                 _settle(entry, role, f"proved by adding up to {form.table.label(j)}")
@@ -86,6 +79,15 @@ def _find_total(form: Form) -> None:
     named, sums = headed(form, [*marks], "total"), form.sums(sure if marks else [])
     near = [j for j in marks if correlation(marks[j], sums) > 0.9]
     near = [j for j in near if 0.8 < marks[j].mean() / sums.mean() < 1.25]
+    # A grade out of 10 puts the unit of a cut in doubt. Nobody takes a percentage for marks.
+    top = sum(entry.max or max(form.highest(entry.column), 1) for entry in sure)
+    for j in marks if sums.any() and np.ptp(sums) else ():
+        scale = marks[j].sum() / sums.sum()
+        if (np.abs(marks[j] - scale * sums) < 0.45 * scale).all() and j not in (*named, *near):
+            if abs(scale * top - 100) > 1:
+                near = near or [j]
+            for entry in (entry for entry in guessed if entry.column == j and j not in near):
+                _settle(entry, "ignore", "proved to follow from the total")
     if len(found := named or near) == 1:
         _take_for_total(form, found[0], BY_HEADING if named else "proved by following the items")
 

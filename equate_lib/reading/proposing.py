@@ -16,10 +16,22 @@ BY_SERIES, BY_MAXIMUM = "proved by its numbered series", "proved by max_scores"
 # A score, 14/20 or a spreadsheet's error; but not a code such as 00100.
 _SCORE = re.compile(r"[+-]?(0{1,2}|[1-9]|0[1-9])?[0-9]{0,2}([.,][0-9]+)?( ?/ ?[0-9]+| ?%)?|#.*")
 _FEWEST_IN_SERIES = 3
+# Words may raise a question about a numbered column. They never settle one.
+_DOUBTFUL = re.compile(
+    r"(?<![a-z])(flag(ged)?|check|sure|confidence|answered|consent|pilot|pretest|trial|survey"
+    r"|feedback|bonus|time|year|attempt)(?![a-z])"
+)
 
 
 def correlation(a: Array, b: Array) -> float:
     return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0
+
+
+def follows_from(values: Array, sums: Array) -> bool:
+    """Whether a column is fixed by the total, as a percentage, a rank or a pass flag is."""
+    order = np.argsort(sums)
+    steps, tied = np.diff(values[order]), np.diff(sums[order]) == 0
+    return tied.sum() >= 5 and not steps[tied].any() and (steps.min() >= 0 or steps.max() <= 0)
 
 
 def holds_scores(form: Form, j: int) -> bool:
@@ -32,6 +44,8 @@ def holds_scores(form: Form, j: int) -> bool:
 def numbers_people(form: Form, j: int) -> bool:
     """Whether a column of small numbers is too varied, and too regular, to be marks."""
     cells, rows = form.table.columns[j], len(form.table)
+    if {"total", "anchor"} & set(words(form.table.names[j])):
+        return False
     varied = len(cells.values) > max(0.6 * rows, 8)
     if "id" in words(form.table.names[j]) or len(cells.values) > 10 * MAX_STEPS:
         return varied or len(cells.values) > 20
@@ -39,7 +53,7 @@ def numbers_people(form: Form, j: int) -> bool:
         return False
     values = cells.numbers()
     dense = len(cells.distinct) > 0.9 * np.ptp(values) and (j == 0 or values.min() > 100)
-    return bool(dense or (np.diff(values) > 0).all())
+    return bool(dense or len(cells.distinct) == rows >= 30 or (np.diff(values) > 0).all())
 
 
 def headed(form: Form, columns: list[int], word: str) -> list[int]:
@@ -75,13 +89,18 @@ def _repeat_each_other(form: Form, first: list[int], second: list[int]) -> bool:
     numbers = [[re.findall(r"\d+", name)[:1] for name in own] for own in names]
     if numbers[0] != numbers[1] or len(first) < _FEWEST_IN_SERIES:
         return False
-    if max(first) > min(second) or names[0][0] in names[1][0] or names[1][0] in names[0][0]:
+    alternate = len(first) > 4 and len({b - a for a, b in zip(first, second, strict=True)}) == 1
+    if (
+        (alternate and max(first) > min(second))
+        or names[0][0] in names[1][0]
+        or names[1][0] in names[0][0]
+    ):
         return True
     # Two sections of one paper agree as wholes, but not column by column. Flags do neither.
     a, b = (np.array([*map(form.sample, own)]) for own in (first, second))
     matched = np.mean([*map(correlation, a, b)]) - np.mean([*map(correlation, a, b[::-1])])
     chance = 3 / np.sqrt(a.size)
-    unrelated = len(a) > 5 and correlation(a.sum(axis=0), b.sum(axis=0)) < 0.1
+    unrelated = len(a) > 5 and a.shape[1] >= 50 and correlation(a.sum(axis=0), b.sum(axis=0)) < 0.1
     return abs(matched) > 0.15 + chance or unrelated
 
 
@@ -100,6 +119,7 @@ def propose_items(form: Form) -> None:
         return
     doubled = _set_aside_extras(form, series, numeric, keyed)
     in_series = {j: name for name, own in series.items() for j in own}
+    doubtful = _doubtful(form, series)
     anchors = headed(
         form, [j for j in form.free() if j in numeric and j not in in_series], "anchor"
     )
@@ -108,9 +128,28 @@ def propose_items(form: Form) -> None:
     for j in (j for j in form.free() if j in numeric or j in in_series):
         name = split_worth(table.label(j))[0] if any(table.names) else f"Q{len(form.items) + 1}"
         entry = form.assign(j, "scored", BY_SERIES, item=name, series=in_series.get(j, ""))
-        if j not in in_series or entry.series in doubled:
+        if j not in in_series or entry.series in doubled or j in doubtful:
+            entry.series = "" if j in doubtful and entry.series not in doubled else entry.series
             entry.basis, entry.open["role"] = GUESSED, "scored if it is an item, otherwise ignore"
     form.positional |= not any(table.names)
+
+
+def _doubtful(form: Form, series: dict[str, list[int]]) -> set[int]:
+    """Numbered columns that extend another's heading, or that seem to measure something else."""
+    free = set(form.free())
+    names = {j: same(form.table.names[j]) for own in series.values() for j in own if j in free}
+    known = set(names.values())
+    found = {j for j, name in names.items() if _DOUBTFUL.search(name)}
+    found = found if len(found) < len(names) else set()
+    for j, name in names.items():
+        ends = (match.end() for match in re.finditer(r"\d+(?=\D)", name))
+        found |= {j} if any(name[:end] in known for end in ends) else set()
+    sums = {name: form.sums(own) for name, own in series.items()}
+    for name, own in series.items() if len(form.table) >= 100 else ():
+        rest = sum(sums.values()) - sums[name]
+        if 2 < len(own) < len(names) / 2 and np.ptp(rest) and correlation(sums[name], rest) < 0.08:
+            found |= set(own)
+    return found
 
 
 def _holds_totals(form: Form, numeric: list[int], in_series: set[int]) -> bool:
@@ -191,12 +230,21 @@ def _fits(form: Form, j: int, role: str, free: list[int]) -> bool:
     if role == "total":
         return form.highest(j) > tops[form.options.side == "old"] / 2
     both = [form.sample(entry) for entry in form.having("total")] + [*map(form.sample, free)]
-    return form.highest(j) <= tops[-1] and correlation(*both) > 0.4
+    return (
+        form.highest(j) <= tops[-1]
+        and correlation(*both) > 0.4
+        and not (follows_from(*both) or follows_from(*both[::-1]))
+    )
 
 
 def _rivals(form: Form, j: int, total: int) -> bool:
     """Whether a column holds the total and more, and so may be the real one."""
     tops, own, least = form.options.max_scores, form.sample(j), form.sample(total)
+    # "MCQ total" may be one part, and this column another.
+    partial = set(words(split_worth(form.table.names[total])[0])) - {"total", "score", "raw"}
+    named = "total" in words(form.table.names[total]) and any(map(str.isalpha, partial))
+    if named and j != total and 0.3 < correlation(own, least) < 0.95:
+        return True
     within = not tops or own.max() <= tops[form.options.side == "old"]
     return bool(
         within and (own >= least).all() and (own > least).any() and correlation(own, least) > 0.5
@@ -214,7 +262,9 @@ def _propose_counts(form: Form) -> None:
     ordered = any((np.diff(form.sample(entry)) >= 0).all() for entry in keys)
     if len(named) == 1:
         form.assign(named[0], "count", BY_HEADING)
-    elif form.options.layout == "counts" or (found and ordered and not form.having("id")):
+    elif form.options.layout == "counts" or (
+        found and (ordered or len(table) >= 15) and not form.having("id")
+    ):
         for j in found:
             form.assign(j, "ignore", GUESSED, open={"role": "count if it counts examinees"})
         form.ask(

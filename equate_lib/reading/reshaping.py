@@ -116,6 +116,22 @@ def widen_long(form: Form) -> None:
     response = _response_column(form, [j for j in form.free() if j not in (*constant, item)])
     jobs = {"id": who, "item": item, "response": response}
     form.found = {f"{job}_column": table.label(j) for job, j in jobs.items()}
+    for j in set(range(len(table.names))) - {*constant, item, response}:
+        by_item = _pairs(table.columns[item], table.columns[j]).max() < len(
+            table.columns[item].distinct
+        )
+        if same(table.names[j]) in map(same, options.ignore_columns):
+            form.acted |= {
+                f"ignore_columns:{n}"
+                for n in options.ignore_columns
+                if same(n) == same(table.names[j])
+            }
+        elif by_item and len(table.columns[j].distinct) < 5 and options.item_sheet is None:
+            form.ask(
+                f"{table.label(j)!r} may give each item's worth or role, and is not read.",
+                ("If it does, declare these with", "item_sheet"),
+                ("If not, give", "ignore_columns", table.names[j]),
+            )
     spellings = {same(name): name for name in reversed(table.columns[item].distinct)}
     order = sorted(spellings, key=lambda name: re.sub(r"\d+", lambda m: m[0].zfill(12), name))
     check_size(len(first), len(order))

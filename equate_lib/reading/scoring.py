@@ -165,13 +165,17 @@ def _ask_about_cells(
     omitted = "If it is a code for no answer, give", "missing", code
     absent = "If such a candidate has no result, give", "absent", code
     if fault == BETWEEN:
-        finer = "Correct it, or declare finer scores, as in", "step", f"{step / 2:g}"
+        marks = np.array([v * e.weight / step for e, _ in places for v in form.values(e.column)])
+        fits = (k for k in range(2, 21) if np.abs(marks * k - np.rint(marks * k)).max() < 0.006 * k)
+        finer = "Correct it, or declare finer scores, as in", "step", f"{step / next(fits, 2)}"
         form.ask(f"A score is not a multiple of {step:g}: {where}.", finer)
     elif fault == OUTSIDE:
         top = f"{entry.max:g}" if entry.max else f"the limit of {MAX_STEPS} steps"
         form.ask(
             f"A score is outside 0 to {top}: {where}. Correct it or the maximum.", omitted, absent
         )
+    elif same(text) in map(same, table.names):
+        form.ask(f"A heading stands among the scores: {where}. Give each table a file of its own.")
     elif text.startswith("#"):
         cause = f"A cell is an error, or a formula with no stored value: {where}."
         form.ask(f"{cause} Open the workbook, correct any errors and save it again.")

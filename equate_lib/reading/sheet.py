@@ -36,6 +36,14 @@ def read_sheet(given: Any, sides: Sequence[FileOptions]) -> tuple[pd.DataFrame, 
             if names.count(name) > 1 or (name not in COLUMNS and name[:3] in ("max", "wei", "key")):
                 raise InputError(f"{name!r} is repeated, or no heading. {suggest(name, COLUMNS)}")
     cells = pd.DataFrame(rows[at + 1 :], grid.lines[at + 1 : len(rows)], names, dtype=object)
+    for k, name in enumerate(names):
+        values = {number(text) for text in cells.iloc[:, k] if text}
+        worths = 0 < len(values) < 9 and all(value and 0 < value <= 100 for value in values)
+        if name not in COLUMNS and not name.startswith("note") and worths and values != {1}:
+            raise InputError(
+                f"{source.name}: {name!r} may say what the items are worth. If so, head it max or "
+                "weight; if not, start its heading with note."
+            )
     cells = cells.loc[:, cells.columns != ""].reindex(columns=list(COLUMNS), fill_value="")
     cells = cells[(cells["column"] != "") | (cells["role"] != "")]
     if cells.empty:

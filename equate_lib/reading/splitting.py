@@ -6,7 +6,16 @@ import numpy as np
 
 from equate_lib._util.text import listed
 from equate_lib.errors import InputError, Setting
-from equate_lib.reading.cells import Cells, among, is_blank, on_lines, same, value_of, words
+from equate_lib.reading.cells import (
+    Cells,
+    among,
+    as_ranges,
+    is_blank,
+    on_lines,
+    same,
+    value_of,
+    words,
+)
 from equate_lib.reading.form import BY_HEADING, Form
 from equate_lib.settings.reading import FileOptions
 
@@ -54,7 +63,7 @@ def keep_own_form(form: Form, other: FileOptions | None) -> None:
 def _keep_labelled(form: Form, cells: Cells, other: FileOptions | None) -> None:
     table, options, entry = form.table, form.options, form.having("form")[0]
     labels = {value_of(text): text for text in cells.distinct}
-    own = [text for text in labels.values() if side_named(text) == options.side]
+    own = [text for text in labels.values() if other and side_named(text) == options.side]
     if other and other.form and len(labels) == 2 and value_of(other.form) in labels:
         own = [text for value, text in labels.items() if value != value_of(other.form)]
     own = [options.form] if options.form else own if len(labels) > 1 else cells.distinct
@@ -71,6 +80,10 @@ def _keep_labelled(form: Form, cells: Cells, other: FileOptions | None) -> None:
     elif value_of(own[0]) not in labels:
         raise InputError(form.setting("form", own[0]), f" is not in {name!r}, which has {found}.")
     else:
+        if (unlabelled := ~cells.filled & (sum(c.filled for c in table.columns) > 2)).any():
+            lines = table.lines[unlabelled]
+            advice = "Fill it in, or leave these rows out with", "ignore_lines", as_ranges(lines)
+            form.ask(f"{name!r} is blank in {on_lines(lines)}.", advice)
         table.leave_out(~cells.filled, "no form given")
         table.leave_out(~table.columns[entry.column].map(among(own)), OTHER_FORM)
         form.shared = len(labels) > 1

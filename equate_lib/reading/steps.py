@@ -154,6 +154,8 @@ def _join(draft: Draft) -> None:
         worths.settle_worths(form, other)
         check_versions(form)
     worths.check_shared_worths(forms)
+    for form in forms:
+        worths.weigh_right_answers(form)
     if paired and all(form.settled for form in forms):
         with draft.asking():
             anchors.check_pairing(forms)

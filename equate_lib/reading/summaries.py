@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from equate_lib._util.arrays import Array
 from equate_lib.errors import InputError
@@ -13,6 +12,11 @@ from equate_lib.reading.table import Table
 
 _EDGE = 8
 """A summary that is labelled like a candidate is looked for in this many last rows."""
+# Words may raise a question about a row among names. They never settle one.
+_SUMMARY = re.compile(
+    r"(?i)\b(maximum|minimum|average|mean|median|highest|lowest|possible|out of|total|correct"
+    r"|scores?|marks|(pass|top) mark)\b"
+)
 _CODED = re.compile(r"[\d@]")
 
 
@@ -33,22 +37,23 @@ def leave_out_summaries(form: Form) -> None:
         others = np.flatnonzero(
             nobody | summaries | doubtful | (places >= i if i and edge[i] else places == i)
         )
-        if not len(facts := np.array([fact for c in columns if (fact := _compare(c, i, others))])):
-            continue
-        sums_up, unseen, fractional, highest = facts.T
+        facts = [fact for c in columns if (fact := _compare(c, i, others))]
+        sums_up, unseen, fractional = np.array(facts or [(False, False, False)]).T
         if nobody[i]:
-            summaries[i] = fractional.mean() > 0.5 or (
-                sums_up.all() and (unseen.any() or len(facts) > 4)
-            )
+            proved = sums_up.all() and (unseen.any() or len(facts) > 4)
+            summaries[i] = fractional.mean() > 0.5 or proved
         else:
             summaries[i] = sums_up.all() and unseen.sum() > 1
-        # Among names, a row of full marks may be a candidate's, or say what the items are worth.
-        full = highest.all() and i in (0, len(table) - 1) and (len(facts) > 4 or unseen.any())
-        full = full and not any(pd.Index(c.numbers()).is_monotonic_decreasing for c in columns[:2])
-        follows = summaries[i - 1] or doubtful[i - 1]
-        doubtful[i] = not summaries[i] and (
-            nobody[i] or (named and (one_word[i] or full or follows))
+        label = table.columns[0].take([i])
+        rare = table.columns[0].counts[label.codes[0]] == 1
+        worded = (
+            (rare and _SUMMARY.search(label.text[0]))
+            or one_word[i]
+            or summaries[i - 1]
+            or doubtful[i - 1]
         )
+        scored = any(not form.is_blank(c.values[c.codes[i]]) for c in columns)
+        doubtful[i] = scored and not summaries[i] and bool(nobody[i] or (named and worded))
     if doubtful.any():
         lines = as_ranges(table.lines[doubtful])
         form.ask(
@@ -95,8 +100,8 @@ def _unlike_the_others(table: Table) -> tuple[Array, Array]:
     return sum(votes, np.zeros(len(table))) > len(votes) / 2, one_word
 
 
-def _compare(cells: Cells, i: int, others: Array) -> tuple[bool, bool, bool, bool] | None:
-    """Whether a number is the rest's mean or sum; unseen there; a fraction too; their highest."""
+def _compare(cells: Cells, i: int, others: Array) -> tuple[bool, bool, bool] | None:
+    """Whether a number is the rest's mean or sum; unseen there; and a fraction too."""
     # The rest is tallied by distinct value, so that a long file costs no more than a short one.
     values = Cells(np.arange(len(cells.values)), cells.values).numbers()
     tally = cells.counts - np.bincount(cells.codes[others], minlength=len(values))
@@ -108,4 +113,4 @@ def _compare(cells: Cells, i: int, others: Array) -> tuple[bool, bool, bool, boo
     # An omitted item may or may not have counted toward a mean.
     sums_up = min(abs(value - total / n) for n in (1, tally[counted].sum(), tally.sum())) <= slack
     fraction = bool(unseen and value % (0.5 if (values[counted] % 1).any() else 1))
-    return sums_up, unseen, fraction, value >= values[counted].max()
+    return sums_up, unseen, fraction

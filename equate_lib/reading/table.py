@@ -29,6 +29,7 @@ class Table:
         format: How the file was stored, in words.
         left_out: The lines left out so far, by reason.
         short: Lines written with fewer cells than the others.
+        worths_line: A line above the headings that may say what the items are worth.
         key_row: A row that holds the answer key.
         gathered: If rows were gathered into one a candidate: their lines, and the candidates'.
     """
@@ -40,6 +41,7 @@ class Table:
     left_out: dict[str, Array] = field(default_factory=dict)
     short: Array = field(default_factory=lambda: np.empty(0, int))
     key_row: list[str] | None = None
+    worths_line: int = 0
     gathered: tuple[Array, Array] | None = None
 
     def __len__(self) -> int:
@@ -130,6 +132,15 @@ def read_table(
         # A heading that is merged downward stands in the row above.
         above = rows[at - 1] if at and sum(map(bool, rows[at - 1])) > 2 else rows[at]
         table.names = [name or upper for name, upper in zip(rows[at], above, strict=True)]
+        numbers = [value for cell in rows[at - 1] if (value := number(cell)) is not None]
+        if (
+            at
+            and not header_line
+            and len(numbers) > len(kinds) / 2
+            and max(numbers) > 1
+            and len(set(numbers)) < len(numbers)
+        ):
+            table.worths_line = int(grid.lines[opening[at - 1]])
         if header_line and not _header_merit(rows[at], kinds):
             # This may be a candidate's row, whose name must not become a column's.
             table.names = ["" if " " in name else name for name in table.names]

@@ -9,7 +9,15 @@ from equate_lib.data.scores import check_step
 from equate_lib.errors import InputError, Setting
 from equate_lib.reading.cells import is_number, same, split_worth
 from equate_lib.reading.declaring import named_items
-from equate_lib.reading.form import BY_HEADING, COUNTED, Entry, Form, answers_of, option_of
+from equate_lib.reading.form import (
+    BY_HEADING,
+    BY_LAYOUT,
+    COUNTED,
+    Entry,
+    Form,
+    answers_of,
+    option_of,
+)
 from equate_lib.reading.proposing import BY_MAXIMUM
 
 
@@ -37,10 +45,18 @@ def check_keys(form: Form) -> None:
         form.ask(options, "scores. Give the right ones with ", form.setting("key"), ".")
     chosen = {option_of(text) for entry in keyed for text in table.columns[entry.column].distinct}
     counted = [e for e in keyed if e.role not in ("withdrawn", "credited") and e.key[-1] != "!"]
-    if unchosen := [entry for entry in counted if not answers_of(entry.key) <= chosen]:
+
+    def unlikely(entry: Entry) -> bool:
+        answers, here = (
+            answers_of(entry.key),
+            set(map(option_of, table.columns[entry.column].distinct)),
+        )
+        telling = len(table) >= 30 or max(map(len, answers)) > 1
+        return not answers <= chosen - {"*"} or (telling and not answers & here)
+
+    if unchosen := list(filter(unlikely, counted)):
         form.ask(
-            f"Nobody chose the key of {listed(entry.item for entry in unchosen)} on any item. "
-            "Correct ",
+            f"Nobody chose the key of {listed(entry.item for entry in unchosen)}. Correct ",
             form.setting("key"),
             ", or leave it out if the file is already scored. Write A|B to accept either answer, "
             "and put ! after a key that is right.",
@@ -93,6 +109,20 @@ def _ask_about_worths(form: Form, doubtful: Mapping[Entry, float]) -> None:
     )
 
 
+def weigh_right_answers(form: Form) -> None:
+    """A column of 0 and 1 that is worth more may hold right answers, and not points."""
+    items = [e for e in form.having(*COUNTED) if (e.max or 0) > 1 and e.max_basis != BY_LAYOUT]
+    items = [e for e in items if not e.key and not e.open and form.values(e.column) - {0} == {1}]
+    for entry in items if form.options.ones == "right" else ():
+        entry.max, entry.weight = 1.0, entry.points
+    if items and not form.options.ones and len(form.table) >= 10:
+        form.ask(
+            f"Only 0 and 1 occur on {listed(e.item for e in items)}, though more was possible.",
+            ("If a 1 is a right answer, which earns the whole worth, give", "ones", "right"),
+            ("If it is one point, give", "ones", "point"),
+        )
+
+
 def check_shared_worths(forms: Sequence[Form]) -> None:
     """One name in `item_max` may fit a different item on each form, and suit only one."""
     given = forms[0].options.item_max
@@ -122,13 +152,18 @@ def step_of(forms: Sequence[Form]) -> float:
         return check_step(forms[0].options.step)
     items = [(form, entry) for form in forms for entry in form.having(*COUNTED)]
     hundredths = {round(entry.points * 100) for _, entry in items}
+    # A weighted item's scores are multiples of its weight.
+    hundredths |= {
+        round(e.weight * 100) for f, e in items if (e.max or 1) > 1 and not e.number and not e.key
+    }
     marks = {round(v * e.weight * 100) for f, e in items if not e.key for v in f.values(e.column)}
     step = int(np.gcd.reduce([0, *hundredths]))
     # A platform whose questions are all worth 5, and all or nothing, scores in fives.
     platform = all(form.layout in ("moodle", "canvas") for form in forms)
     if step and (step % 100 or platform) and not any(mark % step for mark in marks):
         return step / 100
-    return int(np.gcd(step, 100)) / 100
+    halves = platform and not any(mark % 50 for mark in marks) and any(mark % 100 for mark in marks)
+    return int(np.gcd(step, 50 if halves else 100)) / 100
 
 
 def maxima(forms: Sequence[Form], reached: Sequence[tuple[float, float]]) -> tuple[float, ...]:
@@ -178,7 +213,9 @@ def stated_maxima(form: Form, declared: tuple[float, float] | None) -> tuple[flo
     found = [np.nan, np.nan]
     for entry in form.having("total", "anchor_total") if not form.items else ():
         k, highest = int(entry.role != "total"), form.highest(entry.column)
-        stated = split_worth(form.table.names[entry.column])[1]
+        name, stated = split_worth(heading := form.table.names[entry.column])
+        # "June/25" is a date.
+        stated = None if len(name.split()) > 1 and f"{name}/" in heading else stated
         if (counts := form.cells("count")) is not None and not declared:
             listed_only = not counts.numbers()[
                 form.table.columns[entry.column].numbers() == highest

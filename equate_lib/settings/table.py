@@ -229,6 +229,11 @@ class Reading:
         v.one_of("earned", "absent"),
         "Whether totals of zero were `earned`, or stand for candidates who were `absent`.",
     )
+    ones: str | None = per_file(
+        v.one_of("right", "point"),
+        "On an item worth more than 1 that holds only 0 and 1: whether a 1 is a `right` answer, "
+        "which earns it all, or one `point`.",
+    )
     total_from: str | None = per_file(
         v.one_of("items", "file"),
         "Which holds where they disagree: the sum of the `items`, or the total in the `file`.",

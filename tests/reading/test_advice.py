@@ -155,6 +155,34 @@ DOUBTFUL = {
         lambda d: twice(d).assign(Email=lambda own: own["id"] + "@example.org", id=range(83)),
         "Email.*more than once",
     ),
+    "a few flags": (lambda d: d.assign(**{"N1 marked": 0, "N2 marked": 1}), "N1 marked"),
+    "a copy": (lambda d: d.assign(**{"N20.1": d.N20}), r"N20\.1"),
+    "pilot items": (lambda d: d.assign(Pilot1=d.N1, Pilot2=d.N2, Pilot3=d.N4), "Pilot1"),
+    **{
+        f"a worth as {worth}": (lambda d, w=worth: d.rename(columns={"N1": f"N1{w}"}), "N1=2")
+        for worth in (" (2 P.)", ": 2 points", " (sur 2)", "/2", " x2", " (2 marks) Anatomy")
+    },
+    "the key as a row": (
+        lambda d: pd.concat([d.max().to_frame().T.assign(id="0000"), d]),
+        "ignore_lines=2",
+    ),
+    "an identifier in two cases": (
+        lambda d: pd.concat([d, d[:2].assign(id=["c001", "c002"])]),
+        "more than once",
+    ),
+    "an absentee with a score": (
+        lambda d: d.assign(Status=["absent"] + ["sat"] * 79),
+        "new_absent=absent",
+    ),
+    "a column that says new and old": (lambda d: d.assign(Version=["new", "old"] * 40), "papers"),
+    "a long file's weights": (
+        lambda d: (
+            d.melt("id", var_name="item")
+            .assign(weight=lambda own: 1 + own["item"].eq("N1"))
+            .rename(columns={"value": "score"})
+        ),
+        "'weight' may give",
+    ),
     "blanks for half the paper": (
         lambda d: d.mask((np.arange(80)[:, None] < 6) & (np.arange(21) > 10)),
         "blanks=absent",
@@ -167,6 +195,10 @@ SOUND = {
     "a pass flag and a rank": lambda d: d.assign(
         Bestanden=(total := d.iloc[:, 1:].sum(axis=1)) >= 10, Rang=total.rank(method="min")
     ),
+    "numbers with gaps": lambda d: d.assign(id=np.arange(80) * 37 % 161).rename(
+        columns={"id": "Nr"}
+    ),
+    "scores as 1 / 1": lambda d: d.replace({0: "0.00 / 1", 1: "1.00 / 1"}),
     "subtotals": lambda d: d.assign(
         **{f"Part {k + 1}": d.iloc[:, 1 + 7 * k : 8 + 7 * k].sum(axis=1) for k in range(3)}
     ),
@@ -188,3 +220,13 @@ def test_what_could_not_is_set_aside(frame, save, read, assert_same_exam, kind):
 
 def test_moodle_columns_in_any_order(frame, read, assert_same_exam):
     assert_same_exam(read(frame("new_moodle").iloc[:, ::-1], anchor_items=POSITIONS))
+
+
+def test_a_grade_under_any_heading_puts_the_unit_of_a_cut_in_doubt(frame, read):
+    old = frame("old_items").assign(Mark=frame("old_scores").total / 2)
+    assert read(frame("new_items"), old).in_marks({"pass": 6}, "grade") == {"pass": 12}
+
+
+def test_the_order_of_letters_in_an_answer_counts(frame, read, assert_same_exam):
+    answers = frame("new_items").replace({1: "TFFT", 0: "FTTF"})
+    assert_same_exam(read(answers, new_key=["TFFT"] * 20))

@@ -77,6 +77,10 @@ def test_a_worth_in_a_heading_is_proved_or_asked_about(frame, read):
     new = frame("new_items").rename(columns={"N1": "N1 (2 marks)"})
     with pytest.raises(eq.InputError, match="new_item_max=N1=2"):
         read(new)
+    with pytest.raises(eq.InputError, match="new_ones=right"):
+        read(new, item_max="N1=2")
+    weighted = read(new, item_max="N1=2", ones="right").scores().total
+    assert weighted.tolist() == (frame("new_scores").total + new.iloc[:, 1]).tolist()
     assert read(new.assign(**{"N1 (2 marks)": new.iloc[:, 1] * 2})).data.max_scores[0] == 21
 
 
