@@ -26,6 +26,7 @@ LATENT_TRAIT = "latent_trait"
 # The item model's share of the table: with items of one format, and where the score model cannot
 # see that the anchor's items are of other kinds than the rest. Both were chosen on pseudo-tests.
 _ITEM_MODEL_SHARE, _SHARE_IF_MIXED = 0.5, 0.75
+_MOSTLY_COARSE = 0.9
 _MOST_ITEMS = 600
 
 
@@ -108,13 +109,27 @@ class LatentFit:
         return self.equated - (self.trusting or self).equated
 
     @cached_property
+    def _lumpy(self) -> bool:
+        """Whether a few items make the scale finer than the rest's marks, as one half mark does.
+
+        The score model spreads each score over that finer scale, and then understates the groups'
+        gap. The item model knows what each item earns.
+        """
+        if not self.items or self.route != "responses":
+            return False
+        marks = self.items.items.marks
+        coarse = ~(abs(np.diff(marks)) == 1).any(axis=1)
+        return bool(np.average(coarse, weights=np.nanmax(marks, axis=1)) > _MOSTLY_COARSE)
+
+    @cached_property
     def _table(self) -> tuple[Array, tuple[Note, ...]]:
         curve = shrunk_conversion(self.scores)
         if self.items and self.route == "responses":
             mixed = np.ptp(self.items.items.model.steps) > 0
-            share = _SHARE_IF_MIXED if mixed else _ITEM_MODEL_SHARE
+            share = 1 if self._lumpy else _SHARE_IF_MIXED if mixed else _ITEM_MODEL_SHARE
             curve += share * (shrunk_conversion(self.items) - curve)
-        table, notes = with_supplied(self.data, self.in_points(curve + self.misfit.correction()))
+        curve += 0 if self._lumpy else self.misfit.correction()
+        table, notes = with_supplied(self.data, self.in_points(curve))
         if self.anchor:
             table = table - self.anchor.excess * unit_shift(self.data, table)
         # The search's own error must not part identical forms from the identity, and so move a cut.
@@ -143,7 +158,10 @@ class LatentFit:
             message = "The latent-trait model did not converge. Compare with other methods."
             notes.append(Note("model_not_converged", message, "warning"))
         points = self.lattice.total * self.data.step
-        return (*notes, *self.misfit.notes(points), *self._table[1])
+        misfit = [
+            n for n in self.misfit.notes(points) if n.code != "model_misfit" or not self._lumpy
+        ]
+        return (*notes, *misfit, *self._table[1])
 
     def _anchor_notes(self) -> tuple[Note, ...]:
         """Which anchor items lost their say, wholly or in part, and what that did."""

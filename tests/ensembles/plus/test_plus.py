@@ -303,3 +303,19 @@ def test_bad_options_are_refused(sample, options, cause):
 def test_intervals_need_standard_errors(result):
     with pytest.raises(eq.InputError, match="se_reps=200"):
         result.interval()
+
+
+def test_one_half_mark_does_not_hide_the_gap_between_the_groups():
+    # Both groups take the same items, so the identity is the truth.
+    rng = np.random.default_rng(0)
+    difficulty, worth = rng.normal(-0.3, 0.8, 30), np.r_[np.ones(29), 0.5]
+    logits = (1.3 * (rng.normal(mean, 1, (2000, 1)) - difficulty) for mean in (0.7, 0))
+    new, old = (
+        pd.DataFrame((rng.logistic(size=z.shape) < z) * worth).add_prefix("q") for z in logits
+    )
+    layout = {"anchor_items": list(new.columns[:10]), "item_max": {"q29": 0.5}, "step": 0.5}
+    data = eq.NeatData.from_responses(new, old, anchor="internal", **layout)
+    result = eq.equate(data, se_reps=20, rng=1)
+    assert abs(np.average(result.equated - data.x_scores, weights=data.x_frequencies)) < 0.15
+    assert "model_misfit" not in codes(result)
+    assert "model_misfit" in codes(eq.equate(data.scores_only()))
