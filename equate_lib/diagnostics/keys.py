@@ -128,8 +128,7 @@ def _judged(form: str, items: pd.DataFrame, fell: Array) -> Iterator[tuple[float
     suspect = (z < -0.5) | ((z < 2) & (popular | fell))
     nobody = (items.share == 0) & (items.n >= _NOBODY_OF)
     likely = (suspect & (excess > 0)) | nobody
-    preferred = popular | (rival & (z < 2) & (items.option_share > items.share))
-    outdone = preferred & ((items.option_r - items.r) * np.sqrt(items.n / 2) > 2.5)
+    outdone = popular & ((items.option_r - items.r) * np.sqrt(items.n / 2) > 2.5)
     reversed_ = fell & (items.r < 0)
     for item in items.index[likely | outdone | reversed_ | (suspect & (excess > -_SECOND_LOOK))]:
         row = items.loc[item]

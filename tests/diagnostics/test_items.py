@@ -69,17 +69,6 @@ def test_a_wrong_key_is_found_with_or_without_options(chosen, item):
     assert (key.form, key.item, key.likely, key.option) == ("old", item, True, None)
 
 
-def test_a_hard_items_key_is_doubted_when_the_strong_prefer_another_option(exam):
-    new, rng = exam(300)[0], np.random.default_rng(0)
-    choices = pd.DataFrame(np.where(new, "A", "B"), columns=new.columns)
-    # A fifth choose the keyed C at random; of the others, the strongest 35% choose D.
-    strong = new.sum(axis=1).rank(pct=True) > 0.65
-    others = np.where(strong, "D", rng.choice(list("EFG"), 300))
-    choices["hard"] = np.where(rng.random(300) < 0.2, "C", others)
-    (key,) = doubted_keys(keyed(choices, np.where(choices.columns == "hard", "C", "A")))
-    assert (key.item, key.option) == ("hard", "D")
-
-
 def test_a_key_that_is_wrong_as_a_whole_is_found(chosen):
     found = doubted_keys(keyed(chosen[0], np.resize(list("ABCD"), 32)), keyed(chosen[1]))
     wrong = {name for j, name in enumerate(chosen[0]) if j % 4}
