@@ -126,7 +126,12 @@ def widen_long(form: Form) -> None:
                 for n in options.ignore_columns
                 if same(n) == same(table.names[j])
             }
-        elif by_item and len(table.columns[j].distinct) < 5 and options.item_sheet is None:
+        elif (
+            by_item
+            and len(first) > 1
+            and len(table.columns[j].distinct) < 5
+            and options.item_sheet is None
+        ):
             form.ask(
                 f"{table.label(j)!r} may give each item's worth or role, and is not read.",
                 ("If it does, declare these with", "item_sheet"),
