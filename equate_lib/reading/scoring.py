@@ -122,7 +122,7 @@ def _add_up(form: Form, step: float, column: Callable[[Entry], Array]) -> Scores
     sums, given = np.zeros((2, 2, rows), np.int32)
     answered, absent = np.zeros((2, 2, rows), dtype=bool)
     for k, entry in enumerate(items):
-        cells, full = column(entry), np.int16(round(entry.points / step))
+        cells, full = column(entry), np.int16(min(round(entry.points / step), MAX_STEPS))
         credited = entry.role == "credited"
         steps[k] = full if credited else np.maximum(cells, 0)
         blank = (cells == BLANK) & (not credited)
