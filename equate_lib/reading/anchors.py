@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtrc
 
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
@@ -200,7 +201,11 @@ def disagree(first: Array, second: Array) -> bool:
     shifts = logits[0] - logits[1] - np.median(logits[0] - logits[1])
     errors = np.sqrt((1 / (sizes * shares * (1 - shares))).sum(axis=0))
     up, down = (np.mean(sign * shifts > np.maximum(0.4, 2 * errors)) for sign in (1, -1))
-    return up + down > 1 / 3 and min(up, down) >= 0.1 and correlation(*logits) < 0.5
+    plain = up + down > 1 / 3 and min(up, down) >= 0.1
+    # Over many items, shifts that are each within chance add up. The cap stops a few deciding.
+    statistic = np.minimum((shifts / errors) ** 2, 9).sum()
+    joint = len(first) >= 15 and min(up, down) > 0 and chdtrc(len(first) - 1, statistic) < 1e-3
+    return bool(plain or joint) and correlation(*logits) < 0.5
 
 
 def shares(form: Form, items: Sequence[Entry]) -> Array:

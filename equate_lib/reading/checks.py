@@ -8,7 +8,7 @@ import numpy as np
 from equate_lib._util.text import listed
 from equate_lib.errors import InputError, Setting
 from equate_lib.notes import Note
-from equate_lib.reading.cells import on_lines, same
+from equate_lib.reading.cells import ABSENT, among, is_number, on_lines, same
 from equate_lib.reading.form import Form
 
 
@@ -33,6 +33,13 @@ def check_items(form: Form) -> None:
             ("If that is no part of this form, give", "ignore_columns", form.as_value(columns)),
             ("If it scores 0, give", "blanks", "zero"),
         )
+    worded = [e.column for e in items if e.key and _may_offer_absent(form, e.column)]
+    if worded:
+        form.ask(
+            f"The options of {form.labels(worded)} are words, so Absent may be one of them. If it "
+            "is, give it another name, in the key too.",
+            ("If such a candidate has no result, give", "absent", ABSENT),
+        )
     if table.worths_line and not (form.listed or form.options.item_max or form.options.max_scores):
         cause = f"Line {table.worths_line} may say what the items are worth, and is not read."
         form.ask(cause, ("Give the worths, even if they are all 1, with", "item_max"))
@@ -42,6 +49,12 @@ def check_items(form: Form) -> None:
             f"There are fewer cells than columns in {on_lines(table.lines[cut])}, so responses may "
             "be lost or misplaced. Complete the row, with empty cells for omitted items."
         )
+
+
+def _may_offer_absent(form: Form, j: int) -> bool:
+    cells, declared = form.table.columns[j], among((*form.options.absent, *form.options.missing))
+    undeclared = ABSENT in map(same, cells.distinct) and not declared(ABSENT)
+    return undeclared and cells.mostly(lambda text: len(text) > 3 and not is_number(text))
 
 
 def require_two_forms(new: Form, old: Form, one_file: bool) -> None:

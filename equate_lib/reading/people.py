@@ -1,4 +1,4 @@
-"""Who is counted: identifiers, attempts, absentees, subgroups and the equating sample."""
+"""Who is counted: identifiers, attempts, subgroups and the equating sample."""
 
 import re
 import warnings
@@ -11,8 +11,8 @@ import pandas as pd
 from equate_lib._util.arrays import Array
 from equate_lib._util.text import listed
 from equate_lib.errors import InputError
+from equate_lib.reading.absences import absentees, missed_the_anchor
 from equate_lib.reading.cells import (
-    ABSENT,
     Cells,
     among,
     as_ranges,
@@ -90,9 +90,10 @@ def people_of(form: Form, scores: Scores) -> pd.DataFrame:
     people = pd.DataFrame(known, index, dtype=object).assign(
         total=scores.total, anchor=scores.anchor
     )
-    absent = _absentees(form, scores)
+    absent = absentees(form, scores)
     _ask_about_keys_as_rows(form, people, scores.tops[0])
     people.loc[absent, ["total", "anchor"]] = np.nan
+    people.loc[missed_the_anchor(form, scores), "anchor"] = np.nan
     no_total, no_anchor = people[["total", "anchor"]].isna().to_numpy().T
     no_anchor = no_anchor & (form.options.anchor != "none")
     reasons = {
@@ -140,56 +141,6 @@ def _outside_the_sample(form: Form) -> Array:
     return outside
 
 
-def _marked(form: Form, rows: Array, among_rows: Array) -> str:
-    """A sentence, if a column of a few labels sets exactly these rows apart from the others."""
-    for entry in form.having("ignore") if rows.any() else ():
-        cells = form.table.columns[entry.column]
-        if len(cells.distinct) <= (
-            2 if holds_scores(form, entry.column) else min(15, len(rows) / 3)
-        ):
-            own = np.setdiff1d(cells.codes[rows], cells.codes[among_rows & ~rows])
-            if (among_rows & ~rows).any() and np.isin(cells.codes[rows], own).mean() > 0.5:
-                return f" {form.table.label(entry.column)!r} also sets them apart."
-    return ""
-
-
-def _absentees(form: Form, scores: Scores) -> Array:
-    """The zeros that stand for an absence. Doubtful zeros and blanks become questions."""
-    table, options, sat = form.table, form.options, ~np.isnan(scores.total)
-    earned = scores.total - sum(entry.points for entry in form.first_version("credited"))
-    zero = (np.abs(earned) < 1e-9) & ~(scores.anchor > 0)
-    absent = zero & (options.zeros == "absent")
-    # In a column such as Status, a declared word rules out any score, and our own only a zero.
-    declared = among(code for code in options.absent if not is_number(code))
-    for cells in (table.columns[entry.column] for entry in form.having("ignore")):
-        absent[zero] |= cells.take(zero).map(lambda text: same(text) == ABSENT)
-        absent |= cells.map(declared) if options.absent else False
-    zero &= ~absent
-    if not form.settled:
-        return absent
-    sat &= ~absent
-    if zero.any() and not options.zeros and form.layout not in ("moodle", "canvas", "counts"):
-        marked = _marked(form, zero, sat)
-        if marked or _stand_apart(earned[sat]):
-            form.ask(
-                f"The total is 0 in {on_lines(table.lines[zero])}, unlike the others.{marked}",
-                ("If these candidates were absent, give", "zeros", "absent"),
-                ("If not, give", "zeros", "earned"),
-            )
-    whole = sat & ~(np.isnan(scores.anchor) & (options.anchor == "external"))
-    if scores.blanks is not None and not options.blanks and scores.blanks[whole].any():
-        _ask_about_blanks(form, scores.blanks * whole, whole)
-    for entry in (entry for entry in form.having("ignore") if entry.basis == "not needed"):
-        cells = table.columns[entry.column]
-        if len(cells.values) < 20 and (away := sat & cells.map(lambda t: same(t) == ABSENT)).any():
-            form.ask(
-                f"{table.label(entry.column)!r} says absent in {on_lines(table.lines[away])}.",
-                ("If these candidates have no result, give", "absent", ABSENT),
-                ("If they have, give", "ignore_columns", form.as_value([entry.column])),
-            )
-    return absent
-
-
 def _ask_about_keys_as_rows(form: Form, people: pd.DataFrame, top: float) -> None:
     """Full marks under an identifier unlike the others may be the key, or a trial run."""
 
@@ -205,46 +156,6 @@ def _ask_about_keys_as_rows(form: Form, people: pd.DataFrame, top: float) -> Non
             f"What has full marks in {on_lines(odd)} is labelled unlike the other rows.",
             ("If it is not a candidate, give", "ignore_lines", as_ranges(odd)),
             ("If it is, give", "keep_lines", as_ranges(odd)),
-        )
-
-
-def _stand_apart(totals: Array) -> bool:
-    """Whether there are far more zeros than scores just above them."""
-    gap = np.diff(np.unique(totals.round(6))).min(initial=totals.max()) or 1
-    counts = np.bincount(np.rint(totals / gap).astype(int), minlength=4)
-    low = counts[1 : len(counts) // 4].sum()
-    heaped = counts[0] >= 2 + min(counts[1:4].sum(), 1 + 2 * counts[1:3].max())
-    alone = low + counts[1:4].sum() == 0
-    return len(counts) > 10 and (alone or (heaped and low <= counts[1:].sum() / 3))
-
-
-def _ask_about_blanks(form: Form, blanks: Array, sat: Array) -> None:
-    """A few scattered blanks are omitted items. Anything else may be unmarked, or not given."""
-    items, marked = form.first_version("anchor", "scored"), _marked(form, blanks > 0, sat)
-    counts = np.bincount(blanks, minlength=len(items) + 2)
-    blocks = range(max(len(items) // 4, 2), len(items))
-    fewest = 3 if counts[1 : blocks.start].any() else 1
-    heaps = [k for k in blocks if counts[k] >= fewest + 2 * (counts[k - 1] + counts[k + 1])]
-    columns = (form.table.columns[entry.column].take(form.sampled) for entry in items)
-    emptiest = max(cells.map(is_blank).mean() for cells in columns) - (~sat).mean()
-    many = blanks.sum() > 0.1 * len(items) * sat.sum() or emptiest > 0.5
-    # A station or an essay is seldom omitted.
-    large = (
-        form.table.columns[e.column].take(sat) for e in items if (e.max or 1) > 3 and not e.key
-    )
-    many = many or any(cells.map(is_blank).any() for cells in large)
-    # The platforms that number their questions write 0 for an omitted one.
-    if heaps or marked or many or items[0].number:
-        lines = form.table.lines[np.isin(blanks, heaps) if heaps else blanks > 0]
-        form.ask(
-            f"Items are blank in {on_lines(lines)}, more than omitting explains.{marked}",
-            (
-                "If they are unmarked or were missed, so that there is no result, give",
-                "blanks",
-                "absent",
-            ),
-            ("If they were omitted, give", "blanks", "zero"),
-            ("If questions were drawn at random, give", "blanks", "not_given"),
         )
 
 

@@ -171,9 +171,9 @@ def _ask_about_cells(
         form.ask(f"A score is not a multiple of {step:g}: {where}.", finer)
     elif fault == OUTSIDE:
         top = f"{entry.max:g}" if entry.max else f"the limit of {MAX_STEPS} steps"
-        form.ask(
-            f"A score is outside 0 to {top}: {where}. Correct it or the maximum.", omitted, absent
-        )
+        weighted = " Its weight multiplies that, so a worth alone needs none." * (entry.weight != 1)
+        cause = f"A score is outside 0 to {top}: {where}. Correct it or the maximum.{weighted}"
+        form.ask(cause, omitted, absent)
     elif same(text) in map(same, table.names):
         form.ask(f"A heading stands among the scores: {where}. Give each table a file of its own.")
     elif text.startswith("#"):

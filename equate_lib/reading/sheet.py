@@ -11,7 +11,7 @@ import pandas as pd
 from equate_lib._util.text import listed, suggest
 from equate_lib.errors import InputError
 from equate_lib.reading.cells import number, on_lines, same
-from equate_lib.reading.form import BY_SHEET, ITEM_ROLES, JOBS, Entry, Form
+from equate_lib.reading.form import BY_LAYOUT, BY_SHEET, ITEM_ROLES, JOBS, Entry, Form
 from equate_lib.reading.grid import Grid
 from equate_lib.reading.results import FileAccount
 from equate_lib.reading.sources import Source, naming
@@ -115,6 +115,14 @@ def _entry(form: Form, row: pd.Series, known: Entry) -> Entry:
         if (value := number(stated[name])) is None or value <= 0:
             raise InputError(f"The {name} must be a number above 0, not {stated[name]!r}.")
         stated[name] = value
+    if known.max_basis == BY_LAYOUT and known.role in ITEM_ROLES and known.max:
+        differs = abs(stated.get("max", known.max) - known.max) > 1e-6
+        # Only bonus marks can lie above the worth that a platform states.
+        if differs and role != "ignore" and form.highest(known.column) <= known.max:
+            raise InputError(
+                f"The file has {known.item} out of {known.max:g}. Keep that max, and change what "
+                "the item is worth with a weight."
+            )
     entry = replace(known, **stated, basis=BY_SHEET, fixed=frozenset(stated), open={})
     entry.role = "scored" if role == OPEN else role
     if entry.role in ITEM_ROLES or role == OPEN:

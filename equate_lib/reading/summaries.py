@@ -15,7 +15,7 @@ _EDGE = 8
 # Words may raise a question about a row among names. They never settle one.
 _SUMMARY = re.compile(
     r"(?i)\b(maximum|minimum|average|mean|median|highest|lowest|possible|out of|total|correct"
-    r"|scores?|marks|(pass|top) mark)\b"
+    r"|scores?|marks|points|(pass|top) mark)\b"
 )
 _CODED = re.compile(r"[\d@]")
 
@@ -58,7 +58,8 @@ def leave_out_summaries(form: Form) -> None:
         lines = as_ranges(table.lines[doubtful])
         form.ask(
             f"What is in {on_lines(table.lines[doubtful])} may not be a candidate: it is labelled "
-            "unlike the other rows, or sums them up.",
+            "unlike the other rows, or sums them up. Worths in such a row are not read, and need "
+            "declaring.",
             ("If it is not one, give", "ignore_lines", lines),
             ("If it is, give", "keep_lines", lines),
         )

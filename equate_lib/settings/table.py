@@ -227,7 +227,8 @@ class Reading:
     )
     zeros: str | None = per_file(
         v.one_of("earned", "absent"),
-        "Whether totals of zero were `earned`, or stand for candidates who were `absent`.",
+        "Whether zeros, for the total or an external anchor, were `earned`, or "
+        "stand for candidates who were `absent`.",
     )
     ones: str | None = per_file(
         v.one_of("right", "point"),

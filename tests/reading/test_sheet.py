@@ -210,3 +210,15 @@ def test_equate_on_some_and_score_all(frame, save, tmp_path):
     for wrong, message in [("Sitting=frist", "first, Resit"), ("Siting=first", "not one of its")]:
         with pytest.raises(eq.InputError, match=message):
             eq.read_exam(new, old, anchor="internal", equate_on=wrong)
+
+
+def test_a_sheet_cannot_contradict_a_platforms_worth(frame, read):
+    new = frame("new_items").iloc[:, 1:]
+    names = list(new)
+    moodle = (new / 2).set_axis([f"Q. {j + 1} /0.50" for j in range(len(names))], axis=1)
+    rows = {"form": "new", "column": list(moodle), "role": "scored"}
+    options = {"old": "old_scores.csv", "anchor": "none", "max_scores": "20,20"}
+    with pytest.raises(eq.InputError, match=r"out of 0\.5"):
+        read(moodle, item_sheet=pd.DataFrame(rows | {"max": 1}), **options)
+    weighted = read(moodle, item_sheet=pd.DataFrame(rows | {"max": 0.5, "weight": 2}), **options)
+    assert weighted.scores("new")["total"].tolist() == new.sum(axis=1).tolist()
