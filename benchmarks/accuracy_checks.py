@@ -63,7 +63,7 @@ def steps(seed: int, reps: int = 15) -> pd.DataFrame:
     return run("adm", {label: after(made) for made, label in enumerate(labels)}, reps, seed, [200])
 
 
-def directions(seed: int, reps: int = 100) -> pd.DataFrame:
+def directions(seed: int, reps: int = 60) -> pd.DataFrame:
     """The accuracy at 50 a form with each gap's direction fixed, so that a bias can be lucky."""
     frames = []
     for number, (group_gap, form_gap) in enumerate(product((-0.5, 0.1, 0.5), (-0.5, 0.5))):
@@ -75,7 +75,7 @@ def directions(seed: int, reps: int = 100) -> pd.DataFrame:
     return pd.concat(frames).set_index(["group_gap", "form_gap", "method"]).reset_index()
 
 
-def coverage(seed: int, reps: int = 32) -> pd.DataFrame:
+def coverage(seed: int, reps: int = 24) -> pd.DataFrame:
     """How often 95% intervals hold the truth, over the middle 90% of group X."""
     rows = []
     for (exam, route), n in product(COVERAGE_CASES, SIZES):

@@ -63,7 +63,6 @@ CASES: list[tuple[str, Callable[..., Work], tuple[int, ...]]] = [
     ("Bootstrap: 40 items, 2,000 a form, 1,000 replications", bootstrap, (40, 2_000, 1_000)),
     ("… 10,000 replications", bootstrap, (40, 2_000, 10_000)),
     ("… 100,000 replications", bootstrap, (40, 2_000, 100_000)),
-    ("… 20,000 a form", bootstrap, (40, 20_000, 1_000)),
     ("… a million a form", bootstrap, (40, 1_000_000, 1_000)),
     ("… 200 items", bootstrap, (200, 2_000, 1_000)),
     ("… 400 items", bootstrap, (400, 2_000, 1_000)),

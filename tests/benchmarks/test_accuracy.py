@@ -44,10 +44,17 @@ def test_simulated_samples_come_from_the_population_of_the_truth(accuracy):
     assert np.abs(np.cumsum(case.data.x_frequencies / 20_000 - case.shares)).max() < 0.015
 
 
-def test_the_manual_shows_the_stored_results(accuracy):
-    manual = (accuracy.RESULTS.parents[1] / "book/manual/three_e_plus.md").read_text("utf-8")
-    for exam in (e for e in accuracy.EXAMS if (accuracy.RESULTS / f"accuracy_{e}.csv").exists()):
-        row = next(line for line in manual.splitlines() if line.startswith(f"| `{exam}` |"))
-        table = accuracy.summary(pd.read_csv(accuracy.RESULTS / f"accuracy_{exam}.csv")).loc[exam]
-        for method in table.drop(list(eq.LEARNERS)).itertuples():
-            assert f"{method.mean:.2f} ({method.worst:.2f})" in row
+def test_the_docs_show_the_stored_results(accuracy):
+    tables, root = importlib.import_module("accuracy_tables"), accuracy.RESULTS.parents[1]
+    manual = (root / "book/manual/three_e_plus.md").read_text("utf-8")
+    assert [name for name, table in tables.manual_tables().items() if table not in manual] == []
+    assert tables.readme_table() in (root / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("exam", ["adm_miskey", "schools_mixed"])
+def test_the_stored_results_are_those_of_todays_default(accuracy, exam):
+    fresh = accuracy.run(exam, {"3e_plus": accuracy.RIVALS["3e_plus"]}, 20, accuracy.SEED, [50])
+    stored = pd.read_csv(accuracy.RESULTS / f"accuracy_{exam}.csv")
+    both = fresh.merge(stored, on=[*accuracy.CONDITION, "method"])
+    assert len(both) == len(fresh)
+    assert both.rmse_x.to_numpy() == pytest.approx(both.rmse_y, rel=0.01)
