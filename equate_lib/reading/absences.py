@@ -97,9 +97,11 @@ def _block_of_zeros(steps: Array, sat: Array) -> Array:
     counts = np.bincount(run, minlength=len(steps) + 3)
     for k in range(max(len(steps) // 4, 8), len(steps) - 4):
         # A run outlasts the missed paper by a few wrong answers.
-        if counts[k] and counts[k : k + 3].sum() >= 3 + 4 * counts[k - 4 : k].sum():
+        if counts[k] and counts[k : k + 3].sum() >= 5 + 4 * counts[k - 4 : k].sum():
             rows, rest = run >= k, steps[k:].sum(axis=0)
-            if rest[rows].mean() > rest[sat].mean() - 0.75 * rest[sat].std():
+            # Whoever earns such a run is weak on the rest too, as absentees are not.
+            strong = rest[rows] > rest[sat].mean()
+            if strong.sum() >= max(3, len(strong) / 4):
                 return rows
     return np.zeros_like(sat)
 
