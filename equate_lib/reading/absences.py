@@ -40,7 +40,7 @@ def absentees(form: Form, scores: Scores) -> Array:
     if zero.any() and form.layout not in ("moodle", "canvas", "counts") and not options.zeros:
         marked = _marked(form, zero, sat)
         if marked or _stand_apart(earned[sat]):
-            _confirmed(form, zero, "The total is 0", marked)
+            _ask_about_zeros(form, zero, "The total is 0", marked)
     if scores.steps is not None and options.zeros != "earned":
         _ask_about_blocks(form, scores.steps, sat & ~zero & (scores.blanks == 0))
     whole = sat & ~(np.isnan(scores.anchor) & (options.anchor == "external"))
@@ -60,20 +60,20 @@ def absentees(form: Form, scores: Scores) -> Array:
 def missed_the_anchor(form: Form, scores: Scores) -> Array:
     """The zeros on an external anchor that stand for an absence from it."""
     zero = (scores.anchor == 0) & (scores.total > 0)
-    doubtful = form.options.anchor == "external" and form.settled and zero.sum() > 1
-    doubtful = doubtful and _stand_apart(scores.anchor[(scores.total > 0) & (scores.anchor >= 0)])
-    return _confirmed(form, zero & doubtful, "The anchor score is 0")
+    possible = form.options.anchor == "external" and form.settled and zero.sum() > 1
+    if not possible or not _stand_apart(scores.anchor[(scores.total > 0) & (scores.anchor >= 0)]):
+        return np.zeros_like(zero)
+    if not form.options.zeros:
+        _ask_about_zeros(form, zero, "The anchor score is 0")
+    return zero & (form.options.zeros == "absent")
 
 
-def _confirmed(form: Form, rows: Array, what: str, marked: str = "") -> Array:
-    """These doubtful zeros, if declared to be absences. Undeclared, they are a question."""
-    if rows.any() and not form.options.zeros:
-        form.ask(
-            f"{what} in {on_lines(form.table.lines[rows])}, unlike the others.{marked}",
-            ("If these candidates were absent, give", "zeros", "absent"),
-            ("If not, give", "zeros", "earned"),
-        )
-    return rows & (form.options.zeros == "absent")
+def _ask_about_zeros(form: Form, rows: Array, what: str, marked: str = "") -> None:
+    form.ask(
+        f"{what} in {on_lines(form.table.lines[rows])}, unlike the others.{marked}",
+        ("If these candidates were absent, give", "zeros", "absent"),
+        ("If not, give", "zeros", "earned"),
+    )
 
 
 def _ask_about_blocks(form: Form, steps: Array, sat: Array) -> None:
