@@ -40,6 +40,13 @@ def frozen(values: ArrayLike, dtype: DTypeLike = float) -> Array:
     return array
 
 
+def correlation(first: Array, second: Array, undefined: float = np.nan) -> float:
+    """Pearson's; `undefined` if either does not vary."""
+    first, second = (values - values.sum() / max(values.size, 1) for values in (first, second))
+    spread = np.sqrt((first @ first) * (second @ second))
+    return float(first @ second / spread) if spread > 1e-6 else undefined
+
+
 def generator(rng: Rng) -> np.random.Generator:
     """The generator for a seed. A generator passes through, and None draws a fresh seed."""
     try:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib._util.arrays import Array
+from equate_lib._util.arrays import Array, correlation
 from equate_lib._util.text import listed
 from equate_lib.data import FormItems
 from equate_lib.diagnostics.item_statistics import mantel_haenszel
@@ -107,13 +107,6 @@ def answers_of(reading: Reading) -> dict[str, Answers]:
             own_twins = twins if form == "old" else {}
             found[form] = Answers(items, reading.responses(form), choices, own_twins)
     return found
-
-
-def correlation(first: Array, second: Array) -> float:
-    """Pearson's; NaN if either does not vary."""
-    first, second = (values - values.sum() / max(values.size, 1) for values in (first, second))
-    spread = np.sqrt((first @ first) * (second @ second))
-    return float(first @ second / spread) if spread > 1e-6 else np.nan
 
 
 def item_table(answers: Answers) -> pd.DataFrame:

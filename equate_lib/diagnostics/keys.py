@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
 
-from equate_lib._util.arrays import Array
+from equate_lib._util.arrays import Array, correlation
 from equate_lib.data import NeatData
-from equate_lib.diagnostics.item_analysis import COUNTED, OMITTED, OTHERS, Answers, correlation
+from equate_lib.diagnostics.item_analysis import COUNTED, OMITTED, OTHERS, Answers
 from equate_lib.diagnostics.reliability import coefficient_alpha
 from equate_lib.errors import InputError
 from equate_lib.notes import Note

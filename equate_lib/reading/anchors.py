@@ -13,7 +13,7 @@ from equate_lib.notes import Note
 from equate_lib.reading.cells import same, words
 from equate_lib.reading.declaring import by_place
 from equate_lib.reading.form import ITEM_ROLES, Entry, Form
-from equate_lib.reading.proposing import BY_MAXIMUM, correlation
+from equate_lib.reading.proposing import BY_MAXIMUM, agreement
 from equate_lib.reading.sources import naming
 
 _HOW = (
@@ -205,7 +205,7 @@ def disagree(first: Array, second: Array) -> bool:
     # Over many items, shifts that are each within chance add up. The cap stops a few deciding.
     statistic = np.minimum((shifts / errors) ** 2, 9).sum()
     joint = len(first) >= 15 and min(up, down) > 0 and chdtrc(len(first) - 1, statistic) < 1e-3
-    return bool(plain or joint) and correlation(*logits) < 0.5
+    return bool(plain or joint) and agreement(*logits) < 0.5
 
 
 def shares(form: Form, items: Sequence[Entry]) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from equate_lib._util.arrays import correlation
 from equate_lib._util.text import listed
 from equate_lib.data import FormItems, ItemParameters, NeatData
 from equate_lib.errors import InputError, Setting
@@ -102,5 +103,4 @@ def _in_the_same_order(parameters: ItemParameters, items: FormItems) -> bool:
     theta, weights = quadrature()
     expected = weights @ parameters.expected_scores(theta) / parameters.max
     observed = np.asarray(items.responses).mean(axis=0) / items.points
-    with np.errstate(all="ignore"):
-        return bool(np.corrcoef(expected, observed)[0, 1] > _PROVES_THE_ORDER)
+    return correlation(expected, observed) > _PROVES_THE_ORDER

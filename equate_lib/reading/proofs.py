@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from equate_lib._util.arrays import Array
 from equate_lib.reading.cells import split_worth, words
 from equate_lib.reading.form import BY_HEADING, COUNTED, GUESSED, Entry, Form
-from equate_lib.reading.proposing import BY_MAXIMUM, correlation, follows_from, headed, holds_scores
+from equate_lib.reading.proposing import BY_MAXIMUM, agreement, follows_from, headed, holds_scores
 
 
 def _sure_and_guessed(form: Form) -> tuple[list[Entry], list[Entry]]:
@@ -77,7 +77,7 @@ def _find_total(form: Form) -> None:
         return
     # A total that disagrees must still be known for one, so that it is not passed over.
     named, sums = headed(form, [*marks], "total"), form.sums(sure if marks else [])
-    near = [j for j in marks if correlation(marks[j], sums) > 0.9]
+    near = [j for j in marks if agreement(marks[j], sums) > 0.9]
     near = [j for j in near if 0.8 < marks[j].mean() / sums.mean() < 1.25]
     # A grade out of 10 puts the unit of a cut in doubt. Nobody takes a percentage for marks.
     top = sum(entry.max or max(form.highest(entry.column), 1) for entry in sure)

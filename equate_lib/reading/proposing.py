@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from equate_lib._util.arrays import Array
+from equate_lib._util.arrays import Array, correlation
 from equate_lib.data.scores import MAX_STEPS
 from equate_lib.errors import InputError
 from equate_lib.reading.cells import is_number, is_option, same, split_worth, words
@@ -23,8 +23,9 @@ _DOUBTFUL = re.compile(
 )
 
 
-def correlation(a: Array, b: Array) -> float:
-    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0
+def agreement(a: Array, b: Array) -> float:
+    """A column that does not vary goes with no other."""
+    return correlation(a, b, undefined=0.0)
 
 
 def follows_from(values: Array, sums: Array) -> bool:
@@ -98,9 +99,9 @@ def _repeat_each_other(form: Form, first: list[int], second: list[int]) -> bool:
         return True
     # Two sections of one paper agree as wholes, but not column by column. Flags do neither.
     a, b = (np.array([*map(form.sample, own)]) for own in (first, second))
-    matched = np.mean([*map(correlation, a, b)]) - np.mean([*map(correlation, a, b[::-1])])
+    matched = np.mean([*map(agreement, a, b)]) - np.mean([*map(agreement, a, b[::-1])])
     chance = 3 / np.sqrt(a.size)
-    unrelated = len(a) > 5 and a.shape[1] >= 50 and correlation(a.sum(axis=0), b.sum(axis=0)) < 0.1
+    unrelated = len(a) > 5 and a.shape[1] >= 50 and agreement(a.sum(axis=0), b.sum(axis=0)) < 0.1
     return abs(matched) > 0.15 + chance or unrelated
 
 
@@ -147,7 +148,7 @@ def _doubtful(form: Form, series: dict[str, list[int]]) -> set[int]:
     sums = {name: form.sums(own) for name, own in series.items()}
     for name, own in series.items() if len(form.table) >= 100 else ():
         rest = sum(sums.values()) - sums[name]
-        if 2 < len(own) < len(names) / 2 and np.ptp(rest) and correlation(sums[name], rest) < 0.08:
+        if 2 < len(own) < len(names) / 2 and np.ptp(rest) and agreement(sums[name], rest) < 0.08:
             found |= set(own)
     return found
 
@@ -232,7 +233,7 @@ def _fits(form: Form, j: int, role: str, free: list[int]) -> bool:
     both = [form.sample(entry) for entry in form.having("total")] + [*map(form.sample, free)]
     return (
         form.highest(j) <= tops[-1]
-        and correlation(*both) > 0.4
+        and agreement(*both) > 0.4
         and not (follows_from(*both) or follows_from(*both[::-1]))
     )
 
@@ -243,11 +244,11 @@ def _rivals(form: Form, j: int, total: int) -> bool:
     # "MCQ total" may be one part, and this column another.
     partial = set(words(split_worth(form.table.names[total])[0])) - {"total", "score", "raw"}
     named = "total" in words(form.table.names[total]) and any(map(str.isalpha, partial))
-    if named and j != total and 0.3 < correlation(own, least) < 0.95:
+    if named and j != total and 0.3 < agreement(own, least) < 0.95:
         return True
     within = not tops or own.max() <= tops[form.options.side == "old"]
     return bool(
-        within and (own >= least).all() and (own > least).any() and correlation(own, least) > 0.5
+        within and (own >= least).all() and (own > least).any() and agreement(own, least) > 0.5
     )
 
 
